@@ -1,0 +1,1 @@
+"""One module per question, each turning a study into findings."""

@@ -1,0 +1,142 @@
+"""The cache on disk: ROOT/KIND/KEY/PART.safetensors."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from affexp.cache.keys import content_key
+from affexp.console import say
+from affexp.errors import AffexpError
+
+FORMAT = "1"
+DESCRIPTION = "description.txt"
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The parts stored under one key. A part is either whole and unaltered, or absent."""
+
+    folder: Path
+
+    def has(self, part: str) -> bool:
+        path = self._path(part)
+        if not path.exists():
+            return False
+        status = path.stat()
+        return _is_intact(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+    def parts(self) -> list[str]:
+        stored = sorted(path.stem for path in self.folder.glob("*.safetensors"))
+        return [part for part in stored if self.has(part)]
+
+    def read(self, part: str, *names: str) -> Arrays:
+        """The named arrays of a part that `has` has vouched for; all of them if none is named."""
+        with safe_open(self._path(part), "np") as file:
+            return {name: file.get_tensor(name) for name in names or file.keys()}
+
+    def write(self, part: str, arrays: Mapping[str, np.ndarray]) -> None:
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        ordered = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+        path = self._path(part)
+        checksum = _checksum(path, {name: content_key(array) for name, array in ordered.items()})
+        unfinished = path.with_suffix(f".{uuid.uuid4().hex}.unfinished")
+        with self._writing():
+            try:
+                save_file(ordered, unfinished, {"format": FORMAT, "checksum": checksum})
+                unfinished.replace(path)
+            finally:
+                unfinished.unlink(missing_ok=True)
+
+    @contextmanager
+    def lock(self, name: str = "entry") -> Iterator[None]:
+        """Exclude other processes. The system frees the lock of one that dies."""
+        lock = FileLock(self.folder / f"{name}.lock")
+        with self._writing():
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def describe(self, description: str) -> None:
+        """Name the entry in the cache's listing, and mark it as used now."""
+        with self._writing():
+            (self.folder / DESCRIPTION).write_text(description, encoding="utf-8")
+
+    def require_space(self, size: int) -> None:
+        with self._writing():
+            free = shutil.disk_usage(self.folder).free
+        if size > free:
+            raise self._unwritable(f"it needs {size / 1e9:.2f} GB, and {free / 1e9:.2f} GB is free")
+
+    def _path(self, part: str) -> Path:
+        return self.folder / f"{part}.safetensors"
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            yield
+        except (OSError, SafetensorError) as error:
+            raise self._unwritable(str(error)) from None
+
+    def _unwritable(self, cause: str) -> AffexpError:
+        return AffexpError(
+            f"Cannot write to the cache in {self.folder.parents[1]}: {cause}. Free some disk space "
+            "(see `python -m affexp.cache --help`) or set AFFEXP_CACHE to another folder. "
+            "The same command then resumes where it stopped."
+        )
+
+
+def _default_root() -> Path:
+    return Path(os.environ.get("AFFEXP_CACHE") or user_cache_path("affexp")).expanduser()
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path = field(default_factory=_default_root)
+
+    def entry(self, kind: str, key: str) -> Entry:
+        return Entry(self.root / kind / key)
+
+    def remember(self, kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
+        """What `compute` returns, computed once among all processes that ask for this key."""
+        entry = self.entry(kind, key)
+        if not entry.has("value"):
+            with entry.lock():
+                if not entry.has("value"):
+                    entry.write("value", compute())
+        return entry.read("value")
+
+
+def _checksum(path: Path, array_keys: Mapping[str, str]) -> str:
+    """Covers the file's place too, so that a part copied over another is noticed."""
+    return content_key(path.parent.name, path.name, array_keys)
+
+
+@lru_cache(maxsize=8192)
+def _is_intact(path: Path, version: tuple[int, int, int]) -> bool:
+    """Checked once per process for each version of a file, an array at a time."""
+    try:
+        with safe_open(path, "np") as file:
+            names = file.keys()
+            found = _checksum(path, {name: content_key(file.get_tensor(name)) for name in names})
+            intact = file.metadata() == {"format": FORMAT, "checksum": found}
+    except SafetensorError:
+        intact = False
+    if not intact:
+        say(f"The cached file {path} is damaged, so it will be computed again.")
+    return intact

@@ -1,0 +1,1 @@
+"""Corpora, feature files and word norms."""

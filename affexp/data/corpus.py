@@ -1,0 +1,55 @@
+"""The two kinds of input: labelled texts, and labelled vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from affexp.cache import content_key
+
+NO_ANSWER = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """`labels` is sorted, and `gold` holds each text's index into it."""
+
+    texts: tuple[str, ...]
+    labels: tuple[str, ...]
+    gold: np.ndarray
+    notices: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, texts: Sequence[str], labels: Sequence[str], notices: Sequence[str] = ()
+    ) -> "Corpus":
+        names, gold = np.unique(np.array(labels, dtype=object), return_inverse=True)
+        return cls(tuple(texts), tuple(names), gold, tuple(notices))
+
+    @cached_property
+    def digest(self) -> str:
+        return content_key(self.texts, self.labels, self.gold)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Copies of a text, whatever their case and spacing, share a number."""
+        plain = np.array([" ".join(text.casefold().split()) for text in self.texts], dtype=object)
+        return np.unique(plain, return_inverse=True)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSet:
+    """Vectors that need no model.
+
+    `layers[i]` is items x width and may be read on demand. `answers` indexes the sorted `labels`
+    as `gold` does, or is NO_ANSWER. Items that share a number in `groups` never straddle a split.
+    """
+
+    layers: Sequence[np.ndarray]
+    labels: tuple[str, ...]
+    gold: np.ndarray
+    answers: np.ndarray | None
+    groups: np.ndarray
+    digest: str
+    notices: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Language models: finding, loading, prompting, reading and steering."""

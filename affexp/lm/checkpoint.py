@@ -1,0 +1,116 @@
+"""Identify a model's exact files without loading it."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import xxhash
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import GatedRepoError, HFValidationError
+
+from affexp.cache import Cache, content_key
+from affexp.errors import AffexpError
+
+Kind = Literal["causal", "encoder-decoder", "encoder"]
+
+_LANGUAGE_HEADS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+_MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".txt", ".jinja", ".py", ".tiktoken"}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """`commit` is a hub commit, or the digest of a folder's files."""
+
+    name: str
+    commit: str
+    kind: Kind
+    stored_dtype: str
+    is_folder: bool
+
+    @property
+    def revision(self) -> str | None:
+        return None if self.is_folder else self.commit
+
+
+def find_checkpoint(name: str | None, revision: str | None, cache: Cache) -> Checkpoint:
+    """Without a revision, a copy that is already downloaded is used and no request is made."""
+    if not name:
+        raise AffexpError("model=hf needs model.name: a Hugging Face id or a folder.")
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        config = _read_config(folder / "config.json")
+        name, commit = str(folder.resolve()), _folder_digest(folder, cache)
+    else:
+        with explaining_access(name):
+            known = None if revision else try_to_load_from_cache(name, "config.json")
+            if not isinstance(known, str):
+                known = hf_hub_download(name, "config.json", revision=revision)
+        config, commit = _read_config(Path(known)), Path(known).parent.name
+    dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
+    return Checkpoint(name, commit, _kind(config), dtype, folder.is_dir())
+
+
+@contextmanager
+def explaining_access(name: str) -> Iterator[None]:
+    """Turn the hub's failures, also where transformers has wrapped them, into advice."""
+    try:
+        yield
+    except HFValidationError:
+        raise AffexpError(
+            f"The model {name!r} is neither a folder nor a Hugging Face id such as owner/name."
+        ) from None
+    except OSError as error:
+        if isinstance(error, GatedRepoError) or isinstance(error.__cause__, GatedRepoError):
+            raise AffexpError(
+                f"The model {name} is gated. Accept its licence at https://huggingface.co/{name}, "
+                "then run `hf auth login` or set HF_TOKEN."
+            ) from None
+        cause = str(error).strip().partition("\n")[0]
+        raise AffexpError(
+            f"Cannot get the model {name}. Check its name and model.revision, and that "
+            "huggingface.co can be reached; for a gated or private model, accept its licence and "
+            "run `hf auth login`. Without a network, set model.name to a folder that holds it. "
+            f"The cause: {cause}"
+        ) from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        raise AffexpError(
+            f"{path} is missing or is not JSON. A model's folder is what `save_pretrained` writes "
+            "for the model and its tokenizer; merge an adapter into its base model first."
+        ) from None
+
+
+def _kind(config: dict[str, Any]) -> Kind:
+    """A checkpoint with no head that generates text is read as an encoder."""
+    if not any(name.endswith(_LANGUAGE_HEADS) for name in config.get("architectures") or []):
+        return "encoder" if config.get("architectures") else "causal"
+    return "encoder-decoder" if config.get("is_encoder_decoder") else "causal"
+
+
+def _folder_digest(folder: Path, cache: Cache) -> str:
+    files = [path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file()]
+    return content_key({path.name: _file_digest(path, cache) for path in files})
+
+
+def _file_digest(path: Path, cache: Cache) -> np.ndarray:
+    """Weights are hashed again only when the file system reports a change."""
+
+    def compute() -> dict[str, np.ndarray]:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
+        return {"digest": np.frombuffer(digest, np.uint8)}
+
+    status = path.stat()
+    if status.st_size < 2**26:
+        return compute()["digest"]
+    version = (str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return cache.remember("digests", content_key(version), compute)["digest"]

@@ -1,0 +1,77 @@
+"""What the packed and the plain way of reading share: one hooked forward pass, and its result."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from affexp.lm.label_tree import LabelTree
+from affexp.lm.loading import LanguageModel
+from affexp.lm.question import Question
+from affexp.lm.sites import watching
+
+
+@dataclass(frozen=True)
+class Task:
+    """What to take from each prompt. With no `new_tokens`, nothing is generated."""
+
+    model: LanguageModel
+    sites: Sequence[nn.Module]
+    pooling: str
+    question: Question
+    labels: LabelTree
+    new_tokens: int
+
+
+@dataclass(frozen=True)
+class BatchReading:
+    """`sums` is (layers + 1) x items x width: the pooled tokens' sums, input embeddings last."""
+
+    sums: Tensor
+    scores: Tensor
+    continuations: list[str]
+
+
+@contextmanager
+def summing(task: Task, ids: Tensor, weights: Tensor) -> Iterator[list[Tensor]]:
+    """Pool inside the hooks, in float32. `weights` is rows x slots x tokens.
+
+    The yielded list is filled by the forward pass: rows x slots x width for each site, and then
+    for the input embeddings, cut or padded to the same width.
+    """
+    sums = [torch.empty(0)] * len(task.sites)
+    on_device: dict[torch.device, Tensor] = {}
+
+    def pool(hidden: Tensor) -> Tensor:
+        if hidden.device not in on_device:
+            on_device[hidden.device] = weights.to(hidden.device)
+        return on_device[hidden.device] @ hidden.reshape(*ids.shape, -1).float()
+
+    def keep(layer: int, hidden: Tensor) -> None:
+        sums[layer] = pool(hidden)
+
+    with watching(task.sites, keep):
+        yield sums
+    embedded = pool(task.model.body.get_input_embeddings()(ids))
+    sums.append(nn.functional.pad(embedded, (0, sums[0].shape[-1] - embedded.shape[-1])))
+    sums[:] = [layer.cpu() for layer in sums]
+
+
+def logits_at(model: LanguageModel, rows: Tensor, columns: Tensor, **inputs: Any) -> Tensor:
+    """Run the model, with its output head on the given positions only.
+
+    The positions are picked at the head's input, so whatever the model does to its logits
+    afterwards, such as soft-capping, still happens.
+    """
+
+    def pick(_head: nn.Module, arguments: tuple[Tensor, ...]) -> tuple[Tensor]:
+        hidden = arguments[0]
+        chosen = hidden[rows.to(hidden.device), columns.to(hidden.device)]
+        return (chosen.reshape(1, -1, hidden.shape[-1]),)
+
+    with model.network.get_output_embeddings().register_forward_pre_hook(pick):
+        logits = model.network(**inputs).logits
+    return logits.reshape(*torch.broadcast_shapes(rows.shape, columns.shape), -1)

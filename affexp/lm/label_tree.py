@@ -1,0 +1,56 @@
+"""Score every label from the few positions at which the labels' tokens part ways."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+Tokens = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class LabelTree:
+    """`overlap` counts the prompt's last tokens that merge with a label and so belong to it."""
+
+    spellings: tuple[Tokens, ...]
+    overlap: int
+
+    @cached_property
+    def nodes(self) -> list[Tokens]:
+        """The beginnings that several labels share, parents first; the empty one is the root."""
+        beginnings = Counter(
+            tokens[:length] for tokens in self.spellings for length in range(len(tokens) + 1)
+        )
+        return sorted(node for node, labels in beginnings.items() if labels > 1)
+
+    @cached_property
+    def branches(self) -> list[Tokens]:
+        """The nodes that no other continues. Reading these passes through all the rest."""
+        parents = {node[:-1] for node in self.nodes if node}
+        return [node for node in self.nodes if node not in parents]
+
+    def score(self, logits: Tensor) -> Tensor:
+        """Items x nodes x vocabulary logits -> items x labels log-probabilities.
+
+        A label's score covers the shortest run of its tokens that no other label has. One that
+        begins another, as "joy" begins "joyful", also has to stop: it is not continued into one.
+        """
+        log_p = logits.float().log_softmax(-1)
+        place = {node: index for index, node in enumerate(self.nodes)}
+        scores = []
+        for tokens in self.spellings:
+            nodes = [place[tokens[:n]] for n in range(len(tokens)) if tokens[:n] in place]
+            score = log_p[:, nodes, list(tokens[: len(nodes)])].sum(-1)
+            if tokens in place:
+                onward = [
+                    other[len(tokens)]
+                    for other in self.spellings
+                    if other != tokens and other[: len(tokens)] == tokens
+                ]
+                stopping = log_p[:, place[tokens]].clone()
+                stopping[:, onward] = -torch.inf
+                score = score + stopping.logsumexp(-1)
+            scores.append(score)
+        return torch.stack(scores, dim=1)

@@ -1,0 +1,1 @@
+"""Figures, one module per question. Each lists its own in FIGURES."""

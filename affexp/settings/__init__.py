@@ -1,0 +1,27 @@
+"""Typed, validated settings. Their defaults live in conf/."""
+
+from affexp.settings.build import CONF, make_settings, validate
+from affexp.settings.schema import (
+    AnalysisSettings,
+    DatasetSettings,
+    ModelSettings,
+    NormsSettings,
+    PromptSettings,
+    ProtocolSettings,
+    Settings,
+    SteeringSettings,
+)
+
+__all__ = [
+    "CONF",
+    "AnalysisSettings",
+    "DatasetSettings",
+    "ModelSettings",
+    "NormsSettings",
+    "PromptSettings",
+    "ProtocolSettings",
+    "Settings",
+    "SteeringSettings",
+    "make_settings",
+    "validate",
+]

@@ -1,0 +1,165 @@
+"""The type and the allowed values of every config key."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
+
+Count = Annotated[StrictInt, Field(ge=1)]
+Several = Annotated[StrictInt, Field(ge=2)]
+Seed = Annotated[StrictInt, Field(ge=0, lt=2**32)]
+Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
+Share = Annotated[float, Field(gt=0, lt=1, strict=True)]
+Draws = Annotated[StrictInt, Field(ge=19, le=100_000)]
+Layers = StrictInt | Annotated[tuple[StrictInt, ...], Field(min_length=1)]
+Step = Literal[
+    "geometry", "shape", "intervals", "uncertainty", "confidence", "controls", "steering"
+]
+
+
+class Section(BaseModel):
+    # A label or a column may be named by a number, which YAML does not keep as a string.
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class ModelSettings(Section):
+    name: str | None
+    revision: str | None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"]
+    device: str
+    weights: Literal["pretrained", "random"]
+    quantization: Literal["8bit", "4bit"] | None
+    batch_tokens: Literal["auto"] | Count
+    trust_remote_code: bool
+    blocks: str | None
+    attention_module: str | None
+    mlp_module: str | None
+
+    @field_validator("device")
+    @classmethod
+    def known_device(cls, device: str) -> str:
+        if device not in ("auto", "cpu", "mps", "cuda") and not (
+            device.startswith("cuda:") and device[5:].isdecimal()
+        ):
+            raise ValueError("should be auto, cpu, mps, cuda or cuda:N")
+        return device
+
+    @model_validator(mode="after")
+    def quantizes_real_weights(self) -> Self:
+        if self.quantization and self.weights == "random":
+            raise ValueError("model.weights=random cannot be quantised: drop model.quantization")
+        return self
+
+
+class DatasetSettings(Section):
+    name: Literal["goemotions", "demo", "file", "hub", "features", "eeg"]
+    path: str | tuple[str, ...] | None
+    subset: str | None
+    split: str | None
+    text_column: str | None
+    label_column: str | None
+    label_names: str | tuple[str, ...] | None
+    label_map: dict[str, str | None]
+    max_per_class: Count | None
+    seed: Seed
+
+
+class PromptSettings(Section):
+    template: str
+    label_words: dict[str, str]
+    chat: bool
+
+    @field_validator("template")
+    @classmethod
+    def holds_one_text(cls, template: str) -> str:
+        if template.count("{text}") != 1:
+            raise ValueError("should hold {text} exactly once")
+        return template
+
+
+class ProtocolSettings(Section):
+    label_orders: Literal["per_item"] | Count
+    answer: Literal["score", "generate"]
+    debias: bool
+    pooling: Literal["text", "prompt", "last"]
+    site: Literal["block", "attention", "mlp"]
+    standardize: bool
+    folds: Annotated[StrictInt, Field(ge=2, le=20)]
+    cross_validate: bool
+    max_text_tokens: Count
+    max_new_tokens: Count
+    seed: Seed
+
+
+class AnalysisSettings(Section):
+    steps: tuple[Step, ...]
+    layers: Literal["all"] | Layers
+    items: Literal["correct", "all", "incorrect"]
+    classes: Annotated[tuple[str, ...], Field(min_length=2)] | None
+    items_per_class: Several | None
+    match_models: tuple[str, ...]
+    min_class_count: Several
+    probe_c: Positive
+    distance: Literal["probe", "probe_rescaled", "cosine", "crossnobis"]
+    pair_filter: Literal["auto"] | bool
+    permutations: Draws
+    alpha: Share
+    isomap_k: Literal["auto"] | Count
+    trust_neighbors: Count
+    max_rank: Annotated[StrictInt, Field(ge=1, le=64)]
+    residual_drop: Share
+    umap: Literal["auto"] | bool
+    bootstrap: Draws
+    min_pair_count: Annotated[StrictInt, Field(ge=3)]
+    ece_bins: Annotated[StrictInt, Field(ge=1, le=1000)]
+
+
+class SteeringSettings(Section):
+    direction: Literal["probe", "valence", "arousal"]
+    source: str
+    target: str
+    route: Literal["direct", "neutral"]
+    neutral: str
+    layers: Literal["auto"] | Layers
+    strengths: tuple[Positive, ...]
+    strength: Positive
+    prompts: Annotated[tuple[str, ...], Field(min_length=1)]
+    samples: Several
+    random_directions: Several
+    max_new_tokens: Count
+    temperature: Positive
+    top_p: Annotated[float, Field(gt=0, le=1)]
+    top_k: Count
+    repetition_penalty: Positive
+    scorer: str
+    scorer_label: str
+
+
+class NormsSettings(Section):
+    anew: str | None
+    warriner: str | None
+    nrc_vad: str | None
+    custom: str | None
+    words: dict[str, str]
+    min_classes: Annotated[StrictInt, Field(ge=4)]
+
+
+class Settings(Section):
+    seed: Seed
+    model: ModelSettings
+    dataset: DatasetSettings
+    prompt: PromptSettings
+    protocol: ProtocolSettings
+    analysis: AnalysisSettings
+    steering: SteeringSettings
+    norms: NormsSettings
+
+    @model_validator(mode="after")
+    def every_fold_has_each_class(self) -> Self:
+        for key in ("min_class_count", "items_per_class"):
+            count = getattr(self.analysis, key)
+            if count is not None and count < self.protocol.folds:
+                raise ValueError(
+                    f"analysis.{key}={count} leaves folds empty: make it at least "
+                    f"protocol.folds={self.protocol.folds}"
+                )
+        return self

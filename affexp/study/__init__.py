@@ -1,0 +1,1 @@
+"""The lazy, cached stages of one experiment: corpus -> readings -> selection -> probes."""

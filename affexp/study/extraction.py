@@ -1,0 +1,211 @@
+"""The reading stage: run the model over a corpus once, in shards that later runs reuse."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from affexp.cache import Arrays, Cache, content_key
+from affexp.console import progress, say
+from affexp.data.corpus import Corpus
+from affexp.lm.checkpoint import find_checkpoint
+from affexp.lm.hardware import choose_dtype, process_share
+from affexp.lm.question import Question
+from affexp.settings import Settings
+from affexp.study.readings import Readings
+
+if TYPE_CHECKING:
+    from affexp.lm.loading import LanguageModel
+    from affexp.lm.reader import Reader, Reading
+
+FORMAT = 1
+SHARD_ITEMS = 1024
+
+
+class Instrument:
+    """A model and the question put to it. Nothing is loaded until `model` or `reader` is used."""
+
+    def __init__(self, settings: Settings, labels: Sequence[str], cache: Cache) -> None:
+        self.settings = settings
+        self.checkpoint = find_checkpoint(settings.model.name, settings.model.revision, cache)
+        self.dtype = choose_dtype(settings.model, self.checkpoint.stored_dtype)
+        self.question = Question.of(settings, labels, self.checkpoint.kind)
+
+    @cached_property
+    def key(self) -> str:
+        """Everything that decides a text's reading. The commit covers the chat template."""
+        model, protocol = self.settings.model, self.settings.protocol
+        return content_key(
+            FORMAT,
+            self.checkpoint.commit,
+            self.dtype,
+            model.model_dump(include={"quantization", "blocks", "attention_module", "mlp_module"}),
+            protocol.seed if model.weights == "random" else None,
+            asdict(self.question),
+            self.settings.prompt.chat,
+            protocol.model_dump(include={"pooling", "site", "max_text_tokens"}),
+            protocol.max_new_tokens if protocol.answer == "generate" else None,
+        )
+
+    # transformers takes seconds to import, and a cached run does without it.
+    def model(self) -> "LanguageModel":
+        from affexp.lm.loading import load_model
+
+        return load_model(self.checkpoint, self.settings.model, self.settings.protocol.seed)
+
+    def reader(self) -> "Reader":
+        from affexp.lm.reader import Reader
+
+        return Reader(self.model(), self.question, self.settings)
+
+    def orders(self, texts: Sequence[str]) -> np.ndarray:
+        return np.array([self.question.order_of(text) for text in texts])
+
+    def answers(self, scores: np.ndarray, generated: np.ndarray) -> np.ndarray:
+        return generated if self.settings.protocol.answer == "generate" else scores.argmax(axis=1)
+
+
+class Extraction:
+    """The shards of one corpus under one instrument."""
+
+    def __init__(self, instrument: Instrument, corpus: Corpus, cache: Cache) -> None:
+        self._instrument, self._corpus = instrument, corpus
+        self.key = content_key(instrument.key, corpus.texts)
+        self._entry = cache.entry("readings", self.key)
+        self._shards = {
+            f"shard-{index:05d}": corpus.texts[start : start + SHARD_ITEMS]
+            for index, start in enumerate(range(0, len(corpus.texts), SHARD_ITEMS))
+        }
+
+    def read_share(self) -> float:
+        """Read this process's share of the missing shards, and return the seconds that it took.
+
+        The first process then takes whatever the others have left, so it ends with all of them.
+        """
+        rank, processes = process_share()
+        names = list(self._shards)
+        own = names[rank::processes]
+        if rank:
+            return self._fill(own)
+        # Jobs that need the same readings wait here, and so load no second copy of the model.
+        with self._entry.lock():
+            self._entry.describe(
+                f"{self._instrument.checkpoint.name}, {len(self._corpus.texts)} texts"
+            )
+            return self._fill(own + [name for name in names if name not in own])
+
+    def readings(self) -> Readings:
+        seconds = self.read_share()
+        instrument, corpus = self._instrument, self._corpus
+        first = self._entry.read(next(iter(self._shards)), "depth", "prompt")
+        cut = int(self._gather("truncated").sum())
+        return Readings(
+            key=self.key,
+            depth=int(first["depth"]),
+            layer=lambda index: self._vectors(f"layer-{index}"),
+            labels=corpus.labels,
+            gold=corpus.gold,
+            groups=corpus.groups,
+            embeddings=partial(self._vectors, "embeddings"),
+            text_tokens=self._gather("text_tokens"),
+            prompt=first["prompt"].tobytes().decode(),
+            notices=(
+                f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context.",
+            )[: bool(cut)],
+            provenance={
+                "model_commit": instrument.checkpoint.commit,
+                "dtype": instrument.dtype,
+                "readings_key": self.key,
+            },
+            seconds=seconds,
+            **self._answers(),  # type: ignore[arg-type]
+        )
+
+    def _answers(self) -> dict[str, np.ndarray | None]:
+        instrument = self._instrument
+        if instrument.checkpoint.kind == "encoder":
+            return {"answers": None}
+        scores, generated = self._gather("scores"), self._gather("generated")
+        orders = instrument.orders(self._corpus.texts)
+        bias = label_bias(scores, orders, instrument.question.orders or 1)
+        bias *= instrument.settings.protocol.debias
+        return {
+            "answers": instrument.answers(scores - bias[orders], generated),
+            "raw_answers": instrument.answers(scores, generated),
+            "scores": scores,
+            "orders": orders,
+            "bias": bias,
+        }
+
+    def _fill(self, names: Sequence[str]) -> float:
+        missing = [name for name in names if not self._entry.has(name)]
+        if not missing:
+            return 0.0
+        reader = self._instrument.reader()
+        start = time.perf_counter()
+        total, left = (sum(len(self._shards[name]) for name in some) for some in (names, missing))
+        layers, width = reader.shape
+        size = left * (layers + 1) * width * (4 if self._instrument.dtype == "float32" else 2)
+        say(f"Reading {left:,} texts adds {size / 1e9:.2f} GB to {self._entry.folder}")
+        self._entry.require_space(size)
+        with progress("Reading", total, total - left) as advance:
+            for name in missing:
+                texts = self._shards[name]
+                with self._entry.lock(name):
+                    if self._entry.has(name):
+                        advance(len(texts))
+                        continue
+                    reading = reader.read(texts, advance)
+                    self._entry.write(name, self._arrays(reading, reader.render(texts[0])))
+        return time.perf_counter() - start
+
+    def _arrays(self, reading: "Reading", prompt: str) -> Arrays:
+        arrays = {
+            "depth": np.array(len(reading.features)),
+            "prompt": np.frombuffer(prompt.encode(), np.uint8),
+            "scores": reading.scores,
+            "generated": reading.generated,
+            "text_tokens": reading.text_tokens,
+            "truncated": reading.truncated,
+        }
+        vectors = {f"layer-{index}": layer for index, layer in enumerate(reading.features)}
+        for name, values in (vectors | {"embeddings": reading.embeddings}).items():
+            if self._instrument.dtype == "float32":
+                arrays[name] = values
+            else:
+                arrays[name], arrays[f"{name}.exponent"] = to_half(values)
+        return arrays
+
+    def _gather(self, name: str) -> np.ndarray:
+        return np.concatenate([self._entry.read(shard, name)[name] for shard in self._shards])
+
+    def _vectors(self, name: str) -> np.ndarray:
+        values = self._gather(name)
+        if self._instrument.dtype == "float32":
+            return values
+        return from_half(values, self._gather(f"{name}.exponent"))
+
+
+def label_bias(scores: np.ndarray, orders: np.ndarray, order_count: int) -> np.ndarray:
+    """Each label's mean score over the items of each label order, orders x labels.
+
+    An item alone in its order would lose its whole score, so such an order takes the corpus's mean.
+    """
+    members = [scores[orders == order] for order in range(order_count)]
+    means = [(some if len(some) > 1 else scores).mean(0, dtype=np.float64) for some in members]
+    return np.array(means, np.float32)
+
+
+def to_half(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """float16 with a power of two for each row, so that no activation overflows."""
+    exponent = np.frexp(np.abs(values).max(axis=1, keepdims=True))[1] - 15
+    return np.ldexp(values, -exponent).astype(np.float16), exponent
+
+
+def from_half(halves: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    values = halves.astype(np.float32)
+    values *= np.ldexp(np.float32(1), exponent)
+    return values

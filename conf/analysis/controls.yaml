@@ -1,0 +1,1 @@
+steps: [geometry, shape, intervals, controls]

@@ -1,0 +1,2 @@
+steps: [geometry, shape, intervals, uncertainty, confidence, controls, steering]
+umap: auto

@@ -1,0 +1,108 @@
+# Every key with its default. The files of each group hold only what they change.
+defaults:
+  - _self_
+  - model: smollm2-135m
+  - dataset: goemotions
+  - prompt: english
+  - protocol: robust
+  - analysis: default
+  - experiment: null
+
+seed: 0  # drives the analysis only, so a sweep over seeds reads the model once
+
+model:
+  name: null  # a hub id or a folder
+  revision: null
+  dtype: auto
+  device: auto
+  weights: pretrained
+  quantization: null
+  batch_tokens: auto
+  trust_remote_code: false
+  blocks: null  # path of the list of blocks, where it is not found automatically
+  attention_module: null
+  mlp_module: null
+
+dataset:
+  name: goemotions
+  path: null
+  subset: null
+  split: null
+  text_column: null
+  label_column: null
+  label_names: null
+  label_map: {}
+  max_per_class: null
+  seed: 0
+
+prompt:
+  template: "Classify this text into exactly one emotion from this list: {labels} Text: {text} Emotion:"
+  label_words: {}
+  chat: true  # use the model's chat template, where it has one
+
+protocol:
+  label_orders: 8
+  answer: score
+  debias: true
+  pooling: text
+  site: block
+  standardize: true
+  folds: 5
+  cross_validate: true
+  max_text_tokens: 512
+  max_new_tokens: 8
+  seed: 0
+
+analysis:
+  steps: [geometry, shape, intervals, uncertainty, confidence]
+  layers: all
+  items: correct
+  classes: null
+  items_per_class: null
+  match_models: []
+  min_class_count: 100
+  probe_c: 1.0
+  distance: probe
+  pair_filter: auto
+  permutations: 2000
+  alpha: 0.05
+  isomap_k: auto
+  trust_neighbors: 5
+  max_rank: 8
+  residual_drop: 0.02
+  umap: false
+  bootstrap: 1000
+  min_pair_count: 25
+  ece_bins: 10
+
+steering:
+  direction: probe
+  source: anger
+  target: joy
+  route: direct
+  neutral: neutral
+  layers: auto
+  strengths: [0.05, 0.1, 0.15, 0.2]
+  strength: 0.15
+  prompts:
+    - Write one sentence.
+    - Write one sentence about your day.
+    - Write one sentence about a meal.
+    - Write one sentence about a journey.
+  samples: 8
+  random_directions: 8
+  max_new_tokens: 32
+  temperature: 0.95
+  top_p: 0.85
+  top_k: 30
+  repetition_penalty: 1.45
+  scorer: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+  scorer_label: positive
+
+norms:
+  anew: null  # null takes AFFEXP_ANEW
+  warriner: null
+  nrc_vad: null
+  custom: null
+  words: {}
+  min_classes: 5

@@ -1,0 +1,2 @@
+# Model-written and model-labelled: only a demonstration.
+name: demo

@@ -1,0 +1,2 @@
+# EEG epochs: set dataset.path to an .npz file.
+name: eeg

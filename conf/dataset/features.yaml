@@ -1,0 +1,2 @@
+# Ready-made vectors: set dataset.path to an .npz file.
+name: features

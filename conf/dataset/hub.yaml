@@ -1,0 +1,2 @@
+# A Hugging Face data set: set dataset.path to its id.
+name: hub

@@ -1,0 +1,1 @@
+name: google/gemma-2-9b

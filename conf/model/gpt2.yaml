@@ -1,0 +1,1 @@
+name: openai-community/gpt2

@@ -1,0 +1,2 @@
+# Any other model: set model.name to a hub id or a folder.
+name: null

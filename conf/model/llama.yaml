@@ -1,0 +1,1 @@
+name: meta-llama/Meta-Llama-3-70B-Instruct

@@ -1,0 +1,6 @@
+label_orders: per_item
+answer: generate
+debias: false
+pooling: prompt
+standardize: false
+cross_validate: false
