@@ -1,0 +1,39 @@
+"""The frame of the small commands that take `key=value` arguments."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+from affexp.console import say
+from affexp.errors import AffexpError, Undefined
+
+
+def run_command(
+    usage: str, action: Callable[..., None], required: Sequence[str], optional: Sequence[str] = ()
+) -> None:
+    """Call `action` with the arguments as strings. The user's mistakes end without a traceback."""
+    arguments = sys.argv[1:]
+    if {"-h", "--help"} & set(arguments):
+        print(usage.strip())
+        return
+    try:
+        action(**_parse(arguments, required, optional))
+    except (AffexpError, Undefined) as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parse(
+    arguments: Sequence[str], required: Sequence[str], optional: Sequence[str]
+) -> dict[str, str]:
+    values = {}
+    for argument in arguments:
+        key, _, value = argument.partition("=")
+        if key not in (*required, *optional) or not value:
+            keys = ", ".join(f"{key}=…" for key in (*required, *optional))
+            raise AffexpError(f"Cannot use the argument {argument!r}. The arguments are {keys}.")
+        values[key] = value
+    if missing := [key for key in required if key not in values]:
+        raise AffexpError(f"{missing[0]}=… is missing. See --help.")
+    return values
