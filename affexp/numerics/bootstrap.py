@@ -1,0 +1,28 @@
+"""The bootstrap as weights, so that a statistic of all draws is one matrix product."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+CHUNK_ENTRIES = 2**22
+
+
+def group_weights(groups: np.ndarray, draws: int, seed: int) -> Iterator[np.ndarray]:
+    """How often each item is drawn when whole groups are resampled with replacement.
+
+    Yields float32 chunks of bounded size, some draws x items each, `draws` rows in all.
+    """
+    names, group = np.unique(groups, return_inverse=True)
+    count, generator = len(names), np.random.default_rng(seed)
+    step = max(1, CHUNK_ENTRIES // len(group))
+    for start in range(0, draws, step):
+        drawn = generator.integers(count, size=(min(step, draws - start), count))
+        drawn += count * np.arange(len(drawn))[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).astype(np.float32)
+        yield counts.reshape(drawn.shape).take(group, axis=1)
+
+
+def interval(samples: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+    """The central 1 - alpha of the samples along axis 0. NaN marks a draw to leave out."""
+    low, high = np.nanquantile(samples, [alpha / 2, 1 - alpha / 2], axis=0)
+    return low, high
