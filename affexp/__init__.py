@@ -1,1 +1,29 @@
 """How a language model lays out emotions inside itself."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from affexp.api.notebook import Result, analyse, analyse_features
+    from affexp.api.predict import predict as predict_emotions
+    from affexp.errors import AffexpError
+    from affexp.lm.direction import Direction
+
+__all__ = ["AffexpError", "Direction", "Result", "analyse", "analyse_features", "predict_emotions"]
+
+# Imported on first use, so that `--help` does not wait for torch.
+_HOMES = {
+    "AffexpError": ("errors", "AffexpError"),
+    "Direction": ("lm.direction", "Direction"),
+    "Result": ("api.notebook", "Result"),
+    "analyse": ("api.notebook", "analyse"),
+    "analyse_features": ("api.notebook", "analyse_features"),
+    "predict_emotions": ("api.predict", "predict"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'affexp' has no attribute {name!r}")
+    module, attribute = _HOMES[name]
+    return getattr(import_module(f"affexp.{module}"), attribute)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,22 +19,40 @@ from affexp.errors import AffexpError
 Kind = Literal["causal", "encoder-decoder", "encoder"]
 
 _LANGUAGE_HEADS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+_DEPTH_KEYS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers")
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".txt", ".jinja", ".py", ".tiktoken"}
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`commit` is a hub commit, or the digest of a folder's files."""
+    """`commit` is a hub commit, or the digest of a folder's files. `config` is config.json."""
 
     name: str
     commit: str
-    kind: Kind
-    stored_dtype: str
     is_folder: bool
+    config: dict[str, Any] = field(compare=False)
 
     @property
     def revision(self) -> str | None:
         return None if self.is_folder else self.commit
+
+    @property
+    def kind(self) -> Kind:
+        """A checkpoint with no head that generates text is read as an encoder."""
+        classes = self.config.get("architectures")
+        if classes and not any(name.endswith(_LANGUAGE_HEADS) for name in classes):
+            return "encoder"
+        return "encoder-decoder" if self.config.get("is_encoder_decoder") else "causal"
+
+    @property
+    def stored_dtype(self) -> str:
+        return self.config.get("dtype") or self.config.get("torch_dtype") or "float32"
+
+    @property
+    def depth(self) -> int | None:
+        """The number of blocks, where the config states it under a usual name."""
+        config = self.config.get("text_config", self.config)
+        return next((config[key] for key in _DEPTH_KEYS if config.get(key)), None)
 
 
 def find_checkpoint(name: str | None, revision: str | None, cache: Cache) -> Checkpoint:
@@ -51,8 +69,7 @@ def find_checkpoint(name: str | None, revision: str | None, cache: Cache) -> Che
             if not isinstance(known, str):
                 known = hf_hub_download(name, "config.json", revision=revision)
         config, commit = _read_config(Path(known)), Path(known).parent.name
-    dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
-    return Checkpoint(name, commit, _kind(config), dtype, folder.is_dir())
+    return Checkpoint(name, commit, folder.is_dir(), config)
 
 
 @contextmanager
@@ -87,13 +104,6 @@ def _read_config(path: Path) -> dict[str, Any]:
             f"{path} is missing or is not JSON. A model's folder is what `save_pretrained` writes "
             "for the model and its tokenizer; merge an adapter into its base model first."
         ) from None
-
-
-def _kind(config: dict[str, Any]) -> Kind:
-    """A checkpoint with no head that generates text is read as an encoder."""
-    if not any(name.endswith(_LANGUAGE_HEADS) for name in config.get("architectures") or []):
-        return "encoder" if config.get("architectures") else "causal"
-    return "encoder-decoder" if config.get("is_encoder_decoder") else "causal"
 
 
 def _folder_digest(folder: Path, cache: Cache) -> str:

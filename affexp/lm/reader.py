@@ -147,7 +147,7 @@ class Reader:
     def _within_memory(
         self, rows: Rows, lengths: Sequence[int], read: Callable[[Rows], BatchReading]
     ) -> Batches:
-        """Read rows, longest first, in batches that halve whenever the device runs out of memory."""
+        """Read rows, longest first, in batches that halve when memory runs out."""
         while rows:
             width = sum(lengths[item] for item in rows[0])
             batches_left = -(-len(rows) // max(1, self._batch_tokens // width))

@@ -17,18 +17,15 @@ _MLP = ("mlp", "feed_forward", "ffn", "block_sparse_moe", "fc2", "layer.1.DenseR
 _POST_NORMS = ("post_attention_layernorm", "post_feedforward_layernorm")
 
 
-def find_blocks(model: LanguageModel) -> list[nn.Module]:
-    lists = {
-        name: module
-        for name, module in model.body.named_modules()
-        if isinstance(module, nn.ModuleList)
-    }
-    if model.settings.blocks is None:
-        depth = getattr(model.config, "num_hidden_layers", None)
+def find_blocks(body: Any, path: str | None) -> list[nn.Module]:
+    """The list of modules at `path`, or else the one that is as long as the model is deep."""
+    lists = {name: part for name, part in body.named_modules() if isinstance(part, nn.ModuleList)}
+    if path is None:
+        depth = getattr(body.config.get_text_config(), "num_hidden_layers", None)
         names = [name for name, module in lists.items() if len(module) == depth]
         names = [name for name in names if not any(name.startswith(f"{n}.") for n in names)]
     else:
-        names = [name for name in lists if name == model.settings.blocks]
+        names = [name for name in lists if name == path]
     if len(names) != 1:
         outermost = [name for name in lists if not any(map(str.isdecimal, name.split(".")))]
         raise AffexpError(
@@ -40,7 +37,7 @@ def find_blocks(model: LanguageModel) -> list[nn.Module]:
 
 def find_sites(model: LanguageModel, site: str) -> list[nn.Module]:
     """For each layer, the module whose output is read."""
-    blocks = find_blocks(model)
+    blocks = find_blocks(model.body, model.settings.blocks)
     if site == "block":
         return blocks
     pairs = [_sublayers(block, model) for block in blocks]

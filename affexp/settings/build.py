@@ -44,7 +44,7 @@ def make_settings(seed: int = 0, **sections: Choice) -> Settings:
     if unknown := sections.keys() - Settings.model_fields.keys():
         raise AffexpError(
             f"Unknown setting {', '.join(sorted(unknown))}. "
-            f"Use {', '.join(Settings.model_fields)}; for example analysis={{'distance': 'cosine'}}."
+            f"Use {', '.join(Settings.model_fields)}, as in analysis={{'distance': 'cosine'}}."
         )
     values: dict[str, Any] = {"seed": seed}
     for group in Settings.model_fields.keys() - {"seed"}:

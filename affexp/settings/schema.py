@@ -112,6 +112,15 @@ class AnalysisSettings(Section):
     min_pair_count: Annotated[StrictInt, Field(ge=3)]
     ece_bins: Annotated[StrictInt, Field(ge=1, le=1000)]
 
+    @property
+    def needed_count(self) -> int:
+        return max(self.min_class_count, self.items_per_class or 0)
+
+    def keeps(self, label: str, count: int) -> bool:
+        """Whether a class with this many eligible items is analysed."""
+        wanted = self.classes is None or label.casefold() in map(str.casefold, self.classes)
+        return wanted and count >= self.needed_count
+
 
 class SteeringSettings(Section):
     direction: Literal["probe", "valence", "arousal"]

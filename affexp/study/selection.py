@@ -73,14 +73,13 @@ def select(readings: Readings, settings: Settings) -> Selection:
     folds = deal_folds(readings, fold_count, draw)
     shuffled = draw.permutation(len(folds))
     eligible = shuffled[eligible_items(readings, analysis.items)[shuffled]]
-    needed = max(analysis.min_class_count, analysis.items_per_class or 0)
-    wanted = {name.casefold() for name in analysis.classes or readings.labels}
+    needed = analysis.needed_count
     members = {}
     for index, name in enumerate(readings.labels):
         items = eligible[readings.gold[eligible] == index]
         # Taking the folds in turn keeps every leading sample stratified.
         items = items[np.lexsort((folds[items], _rank_within(folds[items])))]
-        if name.casefold() in wanted and len(items) >= needed:
+        if analysis.keeps(name, len(items)):
             members[index] = items[: analysis.items_per_class]
     spread = {
         index: items for index, items in members.items() if len(set(folds[items])) == fold_count
@@ -89,14 +88,14 @@ def select(readings: Readings, settings: Settings) -> Selection:
         counts = np.sort(np.bincount(readings.gold[eligible], minlength=2))
         key = "min_class_count" if needed == analysis.min_class_count else "items_per_class"
         raise Undefined(
-            f"fewer than two classes have {needed} items under analysis.items={analysis.items}; the "
-            f"two largest have {counts[-1]} and {counts[-2]}. Lower analysis.{key}"
+            f"fewer than two classes have {needed} items under analysis.items={analysis.items}; "
+            f"the two largest have {counts[-1]} and {counts[-2]}. Lower analysis.{key}"
             + ("." if analysis.items == "all" else ", or set analysis.items=all.")
         )
     if len(spread) < 2:
         raise Undefined(
-            f"fewer than two classes have items in all {fold_count} folds, since a subject's trials "
-            "and a text's copies stay in one fold. Lower protocol.folds."
+            f"fewer than two classes have items in all {fold_count} folds, since a subject's "
+            "trials and a text's copies stay in one fold. Lower protocol.folds."
         )
     return Selection(
         classes=tuple(readings.labels[index] for index in spread),

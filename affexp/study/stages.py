@@ -75,6 +75,18 @@ class Study:
         """The same study of other vectors."""
         return replace(self, source=readings, settings=settings or self.settings)
 
+    def with_analysis(self, **changes: object) -> "Study":
+        """The same readings under other analysis settings."""
+        analysis = self.settings.analysis.model_copy(update=changes)
+        study = replace(self, settings=self.settings.model_copy(update={"analysis": analysis}))
+        vars(study).update(instrument=self.instrument, readings=self.readings)
+        return study
+
+    @property
+    def probe_seconds(self) -> float:
+        """The time spent so far on fitting this study's probes."""
+        return self.probes.seconds if "probes" in vars(self) else 0.0
+
 
 def resolve_layers(key: str, chosen: str | int | tuple[int, ...], depth: int) -> tuple[int, ...]:
     if isinstance(chosen, str):

@@ -1,0 +1,68 @@
+"""Everything that can be checked before a model loads."""
+
+from importlib.util import find_spec
+
+from affexp.analyses import steering, umap
+from affexp.console import say
+from affexp.data.corpus import Corpus, FeatureSet
+from affexp.data.norms import coverage, load_norms
+from affexp.data.sources import load_source
+from affexp.errors import AffexpError, Undefined
+from affexp.lm.hardware import choose_device
+from affexp.settings import Settings
+from affexp.study.matching import peers
+from affexp.study.stages import Study, resolve_layers
+
+
+def prepare(settings: Settings, source: Corpus | FeatureSet | None = None) -> Study:
+    """Read the input files and check the settings against them and against the model."""
+    source = source or load_source(settings.dataset)
+    study = Study(settings, source, load_norms(settings.norms, source.labels))
+    analysis = settings.analysis
+    choose_device(settings.model.device)
+    for one in (study, *peers(study)):
+        _check_model(one)
+    known = {label.casefold() for label in source.labels}
+    if unknown := [name for name in analysis.classes or () if name.casefold() not in known]:
+        raise AffexpError(
+            f"analysis.classes names {unknown[0]!r}, which is no label. "
+            f"The labels are: {', '.join(source.labels)}."
+        )
+    if analysis.umap is True:
+        umap.require()
+    if "steering" in analysis.steps:
+        try:
+            steering.require(study)
+        except Undefined as reason:
+            # Among other steps it is left out with this reason; alone, there is nothing to run.
+            if analysis.steps == ("steering",):
+                raise AffexpError(f"analysis=steering: {reason}") from None
+    return study
+
+
+def announce(study: Study) -> None:
+    """Say what was made of the input, and which labels have human ratings."""
+    for line in (*study.source.notices, *coverage(study.norms, study.source.labels)):
+        say(line)
+
+
+def _check_model(study: Study) -> None:
+    settings, instrument = study.settings, study.instrument
+    depth = study.readings.depth if instrument is None else instrument.checkpoint.depth
+    if depth is not None and settings.model.blocks is None:
+        resolve_layers("analysis.layers", settings.analysis.layers, depth)
+        resolve_layers("steering.layers", settings.steering.layers, depth)
+    if instrument is None:
+        if settings.analysis.match_models:
+            raise AffexpError(
+                "analysis.match_models needs a corpus of texts. For ready-made vectors, set "
+                "analysis.classes and analysis.items_per_class."
+            )
+        return
+    if instrument.checkpoint.kind == "encoder" and settings.analysis.items != "all":
+        raise AffexpError(
+            f"{instrument.checkpoint.name} has no head that writes text, so it gives no answer and "
+            "no item is correct or incorrect. Set analysis.items=all."
+        )
+    if settings.model.quantization and find_spec("bitsandbytes") is None:
+        raise AffexpError('model.quantization needs an extra: pip install ".[quantization]".')

@@ -1,0 +1,94 @@
+"""Run a study's analyses and gather what they find."""
+
+import platform
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+
+from affexp.analyses import (
+    alignment,
+    confidence,
+    controls,
+    intervals,
+    isomap,
+    separability,
+    shape,
+    spectrum,
+    steering,
+    umap,
+    uncertainty,
+    zero_shot,
+)
+from affexp.analyses.findings import Findings, Outcome
+from affexp.errors import Undefined
+from affexp.study.matching import matched
+from affexp.study.readings import Readings
+from affexp.study.stages import Study
+
+# For each name in `analysis.steps`: its analyses, under the name by which an omission is reported.
+STEPS: dict[str, dict[str, Callable[[Study], Findings]]] = {
+    "geometry": {
+        "probe": separability.analyse,
+        "alignment": alignment.analyse,
+        "spectrum": spectrum.analyse,
+        "isomap": isomap.analyse,
+        "umap": umap.analyse,
+    },
+    "shape": {"shape": shape.analyse},
+    "intervals": {"intervals": intervals.analyse},
+    "uncertainty": {"uncertainty": uncertainty.analyse},
+    "confidence": {"confidence": confidence.analyse},
+    "controls": {"control": controls.analyse},
+    "steering": {"steering": steering.analyse},
+}
+_LIBRARIES = ("affexp", "torch", "transformers", "numpy", "scipy", "scikit-learn")
+
+
+def run(study: Study) -> Outcome:
+    start = time.perf_counter()
+    readings = study.readings
+    findings = zero_shot.analyse(study) | _analyse(study)
+    times = {"time/extract_s": readings.seconds, "time/total_s": time.perf_counter() - start}
+    data = {} if isinstance(study.source, Readings) else {"data_hash": study.source.digest}
+    return Outcome(
+        findings | Findings(times),
+        study.settings.model_dump(mode="json"),
+        readings.provenance | data | {"seed": str(study.settings.seed)} | _versions(),
+        tuple(dict.fromkeys(study.source.notices + readings.notices)),
+        readings.prompt,
+    )
+
+
+def release() -> None:
+    """Free the loaded model, which otherwise stays for the next study."""
+    if loading := sys.modules.get("affexp.lm.loading"):
+        loading.release_model()
+
+
+def _analyse(study: Study) -> Findings:
+    settings = study.settings.analysis
+    chosen = {
+        name: analyse
+        for step, analyses in STEPS.items()
+        for name, analyse in analyses.items()
+        if step in settings.steps and (name != "umap" or settings.umap)
+    }
+    try:
+        study = matched(study)
+    except Undefined as reason:
+        return Findings(omitted=dict.fromkeys(chosen, str(reason)))
+    findings = Findings()
+    for name, analyse in chosen.items():
+        try:
+            findings |= analyse(study)
+        except Undefined as reason:
+            findings |= Findings(omitted={name: str(reason)})
+    return findings | Findings({"time/probe_s": study.probe_seconds})
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {f"{name}_version": version(name) for name in _LIBRARIES}
+    return versions | {"python_version": platform.python_version()}

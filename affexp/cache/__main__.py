@@ -1,0 +1,3 @@
+from affexp.cli.cache import main
+
+main()

@@ -1,0 +1,62 @@
+"""A steering direction: a plain value that can be saved, loaded and applied to any `generate`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+from torch import Tensor
+
+from affexp.errors import AffexpError
+from affexp.lm.sites import find_blocks, watching
+
+FORMAT = "affexp-direction-1"
+
+
+@dataclass(frozen=True, eq=False)
+class Direction:
+    """A vector for each steered layer, as long as that layer's typical activation.
+
+    `model` names the checkpoint that it was fitted on, and `blocks` is that run's `model.blocks`.
+    """
+
+    vectors: dict[int, np.ndarray]
+    model: str
+    blocks: str | None = None
+
+    @contextmanager
+    def applied(self, network: Any, strength: float) -> Iterator[None]:
+        """Add `strength` times each vector to its block's output, at every position."""
+        blocks = find_blocks(network, self.blocks)
+        layers = list(self.vectors)
+        width = network.config.get_text_config().hidden_size
+        if max(layers) >= len(blocks) or len(self.vectors[layers[0]]) != width:
+            raise AffexpError(f"This direction does not fit the model. Use it on {self.model}.")
+
+        def shift(index: int, hidden: Tensor) -> Tensor:
+            return hidden + hidden.new_tensor(strength * self.vectors[layers[index]])
+
+        with watching([blocks[layer] for layer in layers], shift):
+            yield
+
+    def to_bytes(self) -> bytes:
+        """The content of a safetensors file."""
+        tensors = {f"layer-{layer}": vector.astype("f4") for layer, vector in self.vectors.items()}
+        return save(tensors, {"format": FORMAT, "model": self.model, "blocks": self.blocks or ""})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Direction":
+        advice = "Give the direction.safetensors of a run with analysis=steering."
+        try:
+            with safe_open(path, "np") as file:
+                about, names = file.metadata() or {}, file.keys()
+                if about.get("format") != FORMAT:
+                    raise AffexpError(f"{path} is not in the format {FORMAT}. {advice}")
+                vectors = {int(name.split("-")[1]): file.get_tensor(name) for name in names}
+        except (OSError, SafetensorError) as error:
+            raise AffexpError(f"Cannot read {path}: {error}. {advice}") from None
+        return cls(vectors, about["model"], about["blocks"] or None)

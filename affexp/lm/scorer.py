@@ -1,0 +1,26 @@
+"""Score texts with an independent classifier."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from transformers import pipeline
+
+from affexp.lm.checkpoint import Checkpoint, explaining_access
+from affexp.lm.hardware import choose_device
+
+
+def label_probability(
+    scorer: Checkpoint, label: str, texts: Sequence[str], device: str
+) -> np.ndarray:
+    with explaining_access(scorer.name):
+        classify = pipeline(
+            "text-classification",
+            model=scorer.name,
+            revision=scorer.revision,
+            device=choose_device(device),
+            dtype="float32",
+            trust_remote_code=False,
+        )
+    batch_size = 32 if classify.tokenizer and classify.tokenizer.pad_token else 1
+    verdicts = classify(list(texts), top_k=None, truncation=True, batch_size=batch_size)
+    return np.array([{one["label"]: one["score"] for one in found}[label] for found in verdicts])

@@ -1,0 +1,38 @@
+"""The dose-response plot of steering."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from affexp.report.figures.spec import FigureSpec
+from affexp.report.figures.style import BLUE, GREY, panels
+
+
+def dose_response(doses: pd.DataFrame) -> Figure:
+    figure, (valence, fluency) = panels(2)
+    is_fitted = doses["direction"] == "fitted"
+    fitted, random = doses[is_fitted], doses[~is_fitted]
+    valence.fill_between(
+        fitted["strength"], fitted["score_low"], fitted["score_high"], color=BLUE, alpha=0.2, lw=0
+    )
+    for axes, column, label in (
+        (valence, "score", "Scorer's probability"),
+        (fluency, "perplexity", "Perplexity under the unsteered model"),
+    ):
+        axes.plot(fitted["strength"], fitted[column], "o-", color=BLUE, label="Fitted direction")
+        axes.plot(random["strength"], random[column], "x", color=GREY, label="Random directions")
+        axes.set(xlabel="Strength, as a share of the activation norm", ylabel=label)
+    valence.set_ylim(-0.02, 1.02)
+    fluency.set_ylim(bottom=0)
+    figure.legend(*valence.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return figure
+
+
+FIGURES = (
+    FigureSpec(
+        "steering",
+        "Valence and fluency of the steered texts. Positive strengths point toward the target; "
+        "0 is no steering. The band is the interval of the mean.",
+        ("steering_doses",),
+        dose_response,
+    ),
+)

@@ -1,0 +1,33 @@
+"""The clock and the table that all benchmarks use."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+def seconds(function: Callable[[], Result]) -> tuple[float, Result]:
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
+    """A Markdown table, and the hardware that it was measured on."""
+    import torch
+
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    lines = [columns, ["---"] * len(columns)]
+    lines += [[_cell(row.get(column, "")) for column in columns] for row in rows]
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    cpu = torch.cpu.get_capabilities().get("cpu_name", "CPU")
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
+    print(f"\n{cpu}, {os.cpu_count()} cores, {gpu}, torch {torch.__version__}\n", flush=True)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return str(value)
