@@ -36,13 +36,15 @@ dataset:
   seed: 0
 
 prompt:
-  template: "Classify this text into exactly one emotion from this list: {labels} Text: {text} Emotion:"
+  template: "Classify this text into exactly one emotion from this list: {labels} Text: {text}"
+  cue: "Emotion:"
   label_words: {}
   chat: true  # use the model's chat template, where it has one
 
 protocol:
   label_orders: 8
   answer: score
+  cue_in_reply: true  # with a chat template, the cue opens the model's own turn
   debias: true
   pooling: text
   site: block

@@ -131,8 +131,8 @@ def _load_network(checkpoint: Checkpoint, settings: ModelSettings, seed: int) ->
         )
         if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
             raise AffexpError(
-                f"{checkpoint.name} lacks {len(missing)} weights, such as {missing[0]}, which would "
-                "be random. Save the whole model with `save_pretrained`."
+                f"{checkpoint.name} lacks {len(missing)} weights, such as {missing[0]}, which "
+                "would be random. Save the whole model with `save_pretrained`."
             )
     if checkpoint.kind != "encoder":
         network.generation_config = _neutral_generation(network.generation_config)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from affexp.errors import AffexpError
@@ -31,12 +31,21 @@ class Prompt:
 
 
 class MessageEncoder:
-    """Tokenises a user's message inside the chat template, as one string."""
+    """Tokenises a user's message inside the chat template, as one string.
 
-    def __init__(self, tokenizer: Any, chat: bool) -> None:
+    The cue for the answer ends the message, or, in a chat, may open the model's reply.
+    """
+
+    def __init__(
+        self, tokenizer: Any, chat: bool, cue: str = "", cue_in_reply: bool = False
+    ) -> None:
         self.tokenizer = tokenizer
         self._chat = chat and tokenizer.chat_template is not None
         self.opening, self.closing = self._frame() if self._chat else ("", "")
+        if cue and cue_in_reply and self._chat:
+            self.closing += _space_after(self.closing) + cue
+        elif cue:
+            self.closing = f" {cue}{self.closing}"
         added = tokenizer.added_tokens_decoder
         self._control = {token: added[token].content for token in added if added[token].special}
 
@@ -117,18 +126,18 @@ class Prompter:
             first_cut = inside[max(0, len(inside) - excess)]
             kept = kept[: max(0, offsets[first_cut][0] - len(before))].rstrip()
         raise AffexpError(
-            f"There is no room for the text {text[:60]!r} in a prompt of {self._max_tokens} tokens. "
-            "Shorten prompt.template, use fewer labels, or raise protocol.max_text_tokens."
+            f"There is no room for the text {text[:60]!r} in a prompt of {self._max_tokens} "
+            "tokens. Shorten prompt.template, use fewer labels, or raise protocol.max_text_tokens."
         )
 
 
 def continuing_labels(encoder: MessageEncoder, question: Question) -> LabelTree:
     """The labels' tokens as they come out when a whole prompt and its answer are tokenised."""
     message = "Text.".join(question.around("Text."))
-    space = "" if (message + encoder.closing)[-1].isspace() else " "
+    space = _space_after(message + encoder.closing)
     prompt = encoder.encode(message)[0]
     answered = [encoder.encode(message, space + word)[0] for word in question.words]
-    shared = len(commonprefix([prompt, *answered]))  # type: ignore[type-var]
+    shared = len(shared_start([prompt, *answered]))
     return _tree(question, [ids[shared:] for ids in answered], len(prompt) - shared)
 
 
@@ -138,6 +147,15 @@ def decoder_labels(tokenizer: Any, question: Question) -> LabelTree:
         return LabelTree((), 0)
     targets = tokenizer(text_target=list(question.words), split_special_tokens=True).input_ids
     return _tree(question, targets, 0)
+
+
+def shared_start(sequences: Sequence[Sequence[int]]) -> tuple[int, ...]:
+    columns = zip(*sequences, strict=False)
+    return tuple(ids[0] for ids in takewhile(lambda ids: len(set(ids)) == 1, columns))
+
+
+def _space_after(text: str) -> str:
+    return "" if text[-1:].isspace() else " "
 
 
 def _tree(question: Question, tokens: Sequence[Sequence[int]], overlap: int) -> LabelTree:

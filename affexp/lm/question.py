@@ -18,6 +18,9 @@ class Question:
     """`words` holds the word shown for each label; `orders` is None for one order per item."""
 
     template: str
+    cue: str
+    cue_in_reply: bool
+    chat: bool
     words: tuple[str, ...]
     orders: int | None
     seed: int
@@ -25,7 +28,7 @@ class Question:
     @classmethod
     def of(cls, settings: Settings, labels: Sequence[str], kind: Kind) -> "Question":
         if kind == "encoder":
-            return cls("{text}", (), 1, 0)
+            return cls("{text}", cue="", cue_in_reply=False, chat=False, words=(), orders=1, seed=0)
         shown = {key.strip().casefold(): word for key, word in settings.prompt.label_words.items()}
         words = tuple(shown.get(label.casefold(), label).strip() for label in labels)
         if len({word.casefold() for word in words} - {""}) < len(words):
@@ -36,6 +39,9 @@ class Question:
         orders = settings.protocol.label_orders
         return cls(
             settings.prompt.template.strip(),
+            settings.prompt.cue.strip(),
+            settings.protocol.cue_in_reply,
+            settings.prompt.chat,
             words,
             None if orders == "per_item" else orders,
             settings.protocol.seed,

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from os.path import commonprefix
 
 import numpy as np
 import torch
@@ -17,7 +16,14 @@ from affexp.lm.hardware import choose_batch_tokens
 from affexp.lm.loading import LanguageModel
 from affexp.lm.packed import pack, packed_length, packing_limit, read_packed, read_prefix
 from affexp.lm.plain import read_plain
-from affexp.lm.prompts import MessageEncoder, Prompt, Prompter, continuing_labels, decoder_labels
+from affexp.lm.prompts import (
+    MessageEncoder,
+    Prompt,
+    Prompter,
+    continuing_labels,
+    decoder_labels,
+    shared_start,
+)
 from affexp.lm.question import Question
 from affexp.lm.sites import find_sites
 from affexp.settings import Settings
@@ -45,7 +51,7 @@ class Reader:
     def __init__(self, model: LanguageModel, question: Question, settings: Settings) -> None:
         protocol = settings.protocol
         self._encoder = MessageEncoder(
-            model.tokenizer, settings.prompt.chat and model.kind != "encoder"
+            model.tokenizer, question.chat, question.cue, question.cue_in_reply
         )
         causal = model.kind == "causal"
         labels = (
@@ -131,12 +137,8 @@ class Reader:
             lambda rows: read_plain(self.task, [prompts[row[0]] for row in rows]),
         )
 
-    def _shared_ids(self, prompts: Sequence[Prompt]) -> tuple[int, ...]:
-        heads = [prompt.ids[: prompt.text.start] for prompt in prompts]
-        return tuple(commonprefix(heads))  # type: ignore[type-var]
-
     def _packed_batches(self, prompts: Sequence[Prompt]) -> Batches:
-        prefix = self._prefix(self._shared_ids(prompts))
+        prefix = self._prefix(shared_start([prompt.ids[: prompt.text.start] for prompt in prompts]))
         lengths = [packed_length(self.task, prompt, prefix.length) for prompt in prompts]
         return self._within_memory(
             pack(lengths),

@@ -65,6 +65,7 @@ class DatasetSettings(Section):
 
 class PromptSettings(Section):
     template: str
+    cue: str
     label_words: dict[str, str]
     chat: bool
 
@@ -79,6 +80,7 @@ class PromptSettings(Section):
 class ProtocolSettings(Section):
     label_orders: Literal["per_item"] | Count
     answer: Literal["score", "generate"]
+    cue_in_reply: bool
     debias: bool
     pooling: Literal["text", "prompt", "last"]
     site: Literal["block", "attention", "mlp"]

@@ -45,7 +45,6 @@ class Instrument:
             model.model_dump(include={"quantization", "blocks", "attention_module", "mlp_module"}),
             protocol.seed if model.weights == "random" else None,
             asdict(self.question),
-            self.settings.prompt.chat,
             protocol.model_dump(include={"pooling", "site", "max_text_tokens"}),
             protocol.max_new_tokens if protocol.answer == "generate" else None,
         )

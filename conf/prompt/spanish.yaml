@@ -1,5 +1,6 @@
 # Model-translated words for the GoEmotions labels.
-template: "Clasifica este texto con exactamente una emoción de esta lista: {labels} Texto: {text} Emoción:"
+template: "Clasifica este texto con exactamente una emoción de esta lista: {labels} Texto: {text}"
+cue: "Emoción:"
 label_words:
   admiration: admiración
   amusement: diversión

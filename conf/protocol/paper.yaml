@@ -1,5 +1,6 @@
 label_orders: per_item
 answer: generate
+cue_in_reply: false
 debias: false
 pooling: prompt
 standardize: false
