@@ -1,0 +1,134 @@
+"""Ready-made vectors, from an .npz file or from arrays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from affexp.cache import content_key
+from affexp.data import limits
+from affexp.data.cells import cell_text, listing
+from affexp.data.corpus import NO_ANSWER, FeatureSet
+from affexp.data.files import File
+from affexp.data.labelling import Naming, label_items
+from affexp.data.npz import StoredArray, open_arrays
+from affexp.errors import AffexpError
+from affexp.settings.schema import DatasetSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Checked vectors with their labels as written. `prints` holds a hash of each item's vectors."""
+
+    layer: Callable[[int], np.ndarray]
+    depth: int
+    prints: np.ndarray
+    labels: tuple[str, ...]
+    predictions: tuple[str, ...] | None = None
+    subjects: tuple[str, ...] | None = None
+    notices: tuple[str, ...] = ()
+
+
+class Layers(Sequence[np.ndarray]):
+    """The kept items' vectors in float32, a layer at a time."""
+
+    def __init__(self, vectors: Vectors, kept: np.ndarray) -> None:
+        self._vectors, self._kept = vectors, kept
+
+    def __len__(self) -> int:
+        return self._vectors.depth
+
+    def __getitem__(self, index: Any) -> Any:
+        layer = np.asarray(self._vectors.layer(range(len(self))[index]))
+        return np.ascontiguousarray(layer[self._kept], np.float32)
+
+
+@lru_cache(maxsize=4)
+def read_vectors(file: File) -> Vectors:
+    arrays = open_arrays(file, ("features", "labels"), ("predictions",))
+    predictions = arrays["predictions"].whole() if "predictions" in arrays else None
+    return check_vectors(str(file.path), arrays["features"], arrays["labels"].whole(), predictions)
+
+
+def check_vectors(
+    source: str, features: np.ndarray | StoredArray, labels: Any, predictions: Any = None
+) -> Vectors:
+    """Go through the layers once, to refuse what is not finite and to hash every item."""
+    shape = features.shape
+    if len(shape) not in (2, 3) or 0 in shape or features.dtype.kind not in "fiub":
+        raise AffexpError(
+            f"{source}: `features` is {features.dtype} of shape {shape}. It must be real numbers, "
+            "items × width or layers × items × width."
+        )
+    depth, items = (1, *shape)[-3:-1]
+    limits.check_rows(source, items)
+    layout = f"`features` of shape {shape} is read as {'layers × ' * (len(shape) - 2)}items × width"
+    written = per_item(f"{source}: `labels`", labels, items, layout)
+    if predictions is not None:
+        predictions = per_item(f"{source}: `predictions`", predictions, items, layout)
+
+    def layer(index: int) -> np.ndarray:
+        if len(shape) == 3:
+            return features[index]
+        return features.whole() if isinstance(features, StoredArray) else features
+
+    prints = [b""] * items
+    for index in range(depth):
+        with np.errstate(over="ignore"):
+            values = np.ascontiguousarray(layer(index), np.float32)
+        if not (finite := np.isfinite(values).all(axis=1)).all():
+            raise AffexpError(
+                f"{source}: `features` holds NaN, infinity or a number beyond float32, first in "
+                f"layer {index}, item {finite.argmin()}. Mend or remove those items."
+            )
+        prints = [
+            xxhash.xxh3_128_digest(before + row.tobytes())
+            for before, row in zip(prints, values, strict=True)
+        ]
+    return Vectors(layer, depth, np.array(prints, "S16"), written, predictions)
+
+
+def per_item(name: str, values: Any, items: int, layout: str) -> tuple[str, ...]:
+    array = np.asarray(values, dtype=object)
+    if array.shape not in ((items,), (items, 1)):
+        raise AffexpError(
+            f"{name} has shape {array.shape}, but needs one entry for each of {items:,} items: "
+            f"{layout}."
+        )
+    return tuple(map(cell_text, array.ravel()))
+
+
+def feature_set(vectors: Vectors, dataset: DatasetSettings) -> FeatureSet:
+    labelling = label_items(vectors.labels, Naming.of(dataset), dataset, "item {}".format)
+    kept, notices = labelling.kept, vectors.notices + labelling.notices
+    answers = None
+    if vectors.predictions is not None:
+        answers = labelling.answers(vectors.predictions)
+        unmatched = np.count_nonzero(answers == NO_ANSWER)
+        if unmatched == len(kept):
+            raise AffexpError(
+                f"No prediction ({listing(dict.fromkeys(vectors.predictions), 4)}) is one of the "
+                f"labels ({listing(labelling.labels, 4)}). Write both in the same way, or name "
+                "numbers with dataset.label_names."
+            )
+        if unmatched:
+            notices += (f"{unmatched:,} predictions name no label, and count as no answer.",)
+    shared = vectors.prints if vectors.subjects is None else np.array(vectors.subjects)
+    return FeatureSet(
+        layers=Layers(vectors, kept),
+        labels=labelling.labels,
+        gold=labelling.gold,
+        answers=answers,
+        groups=_number_by_first_use(shared[kept]),
+        digest=content_key(vectors.prints[kept]),
+        notices=notices,
+    )
+
+
+def _number_by_first_use(values: np.ndarray) -> np.ndarray:
+    """Folds follow these numbers, which so depend on neither names nor rounding."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return np.unique(first[inverse], return_inverse=True)[1]

@@ -1,0 +1,167 @@
+"""From the labels as they were written to the classes of a run, for every kind of source."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from affexp.data import limits
+from affexp.data.cells import fold, listing
+from affexp.data.corpus import NO_ANSWER
+from affexp.data.decoding import read_text
+from affexp.data.files import find_file
+from affexp.errors import AffexpError
+from affexp.settings.schema import DatasetSettings
+
+INTEGER = re.compile(r"([-+]?\d{1,18})(?:\.0*)?")
+_ITEM = re.compile(r"""'[^']*'|"[^"]*"|-?\d++(?:\.0*)?""")
+_LIST = re.compile(rf"\[(?:[\s,]*+(?:{_ITEM.pattern}))*+[\s,]*\]")
+
+
+@dataclass(frozen=True)
+class Naming:
+    """`names` stand for the integers from 0. `merges` renames labels, and drops those set to None."""
+
+    names: tuple[str, ...]
+    merges: tuple[tuple[str, str | None], ...]
+
+    @classmethod
+    def of(cls, dataset: DatasetSettings, own_names: Sequence[str] = ()) -> "Naming":
+        names = dataset.label_names or own_names
+        if isinstance(names, str):
+            names = read_text(find_file("dataset.label_names", names))[0].strip().split("\n")
+        if not all(map(fold, names)):
+            raise AffexpError("dataset.label_names holds an empty name. Give one for each number.")
+        merges = {
+            (_plain(old), None if new is None else fold(new))
+            for old, new in dataset.label_map.items()
+        }
+        if len(dict(merges)) < len(merges) or "" in dict(merges).values():
+            raise AffexpError(
+                "dataset.label_map must give each label, whatever its case, one name or null."
+            )
+        return cls(tuple(map(fold, names)), tuple(sorted(merges)))
+
+    def name(self, written: str) -> str:
+        """The label before merging. A number that has no name stays a number."""
+        label = _plain(written)
+        known = INTEGER.fullmatch(label) and 0 <= int(label) < len(self.names)
+        return self.names[int(label)] if known else label
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """`kept` lists the items that stay, in their order, and `gold` their places in `labels`."""
+
+    kept: np.ndarray
+    labels: tuple[str, ...]
+    gold: np.ndarray
+    notices: tuple[str, ...]
+    naming: Naming
+
+    def answers(self, predictions: Sequence[str]) -> np.ndarray:
+        """The kept items' predictions, named and merged as their labels were."""
+        merges = dict(self.naming.merges)
+        index: dict[str | None, int] = {label: place for place, label in enumerate(self.labels)}
+        names = {written: self.naming.name(written) for written in set(predictions)}
+        found = [names[predictions[item]] for item in self.kept]
+        return np.array([index.get(merges.get(name, name), NO_ANSWER) for name in found])
+
+
+def label_items(
+    written: Sequence[str], naming: Naming, dataset: DatasetSettings, place: Callable[[int], str]
+) -> Labelling:
+    """Name, merge, drop and cap. `place` says where an item is, for messages."""
+    names = {label: naming.name(label) for label in dict.fromkeys(written)}
+    present, merges = set(names.values()), dict(naming.merges)
+    _check_names(names, naming, lambda label: place(written.index(label)))
+    if unknown := merges.keys() - present - set(naming.names):
+        raise AffexpError(
+            f"dataset.label_map names {listing(sorted(unknown))}, which no item has. "
+            f"The labels are {listing(sorted(present), 40)}."
+        )
+    reasons = {name: _reason_to_drop(name, present, merges) for name in present}
+    classes = {name: merges.get(name) or name for name in present if not reasons[name]}
+    labels = tuple(sorted(set(classes.values())))
+    notices = []
+    for reason in sorted(set(reasons.values()) - {""}):
+        items = [item for item, label in enumerate(written) if reasons[names[label]] == reason]
+        notices.append(left_out(len(items), reason, place(items[0])))
+    _check_classes(labels, notices)
+    if naming.names and naming.names[0] not in present:
+        notices.append(
+            f"No item has label 0 ({naming.names[0]}). dataset.label_names counts from 0; "
+            "if your labels count from 1, name them with dataset.label_map instead."
+        )
+    index = {name: labels.index(label) for name, label in classes.items()}
+    gold = np.array([index.get(names[label], -1) for label in written])
+    kept = _capped(gold, dataset)
+    if len(kept) < (count := np.count_nonzero(gold >= 0)):
+        notices.append(
+            f"dataset.max_per_class={dataset.max_per_class} keeps {len(kept):,} of {count:,} items."
+        )
+    return Labelling(kept, labels, gold[kept], tuple(notices), naming)
+
+
+def left_out(count: int, reason: str, first: str) -> str:
+    return f"Left out {count:,} {'row' if count == 1 else 'rows'} {reason} (first: {first})."
+
+
+def _plain(written: str) -> str:
+    """Folded, with "1.0" as "1", and a list of one label as that label."""
+    label = fold(written)
+    if _LIST.fullmatch(label) and len(items := _ITEM.findall(label)) < 2:
+        label = "".join(items).strip("'\" ")
+    return str(int(number[1])) if (number := INTEGER.fullmatch(label)) else label
+
+
+def _reason_to_drop(name: str, present: Collection[str], merges: dict[str, str | None]) -> str:
+    if name in merges:
+        return "" if merges[name] else "whose label dataset.label_map drops"
+    if not name:
+        return "with no label"
+    parts = [part.strip("[]() '\"") for part in re.split("[,;|]", name)]
+    # "calm, at ease" is one label, unless "calm" is a label too.
+    joined = any(part in present for part in parts if part) or all(map(INTEGER.fullmatch, parts))
+    if _LIST.fullmatch(name) or (len(parts) > 1 and joined):
+        return "with several labels"
+    return ""
+
+
+def _check_names(names: dict[str, str], naming: Naming, place: Callable[[str], str]) -> None:
+    merges = dict(naming.merges)
+    for written, name in names.items():
+        if len(name) > limits.LABEL_CHARACTERS:
+            raise AffexpError(
+                f"{place(written)}: the label has {len(name):,} characters, and the limit is "
+                f"{limits.LABEL_CHARACTERS}. Is dataset.label_column the right column?"
+            )
+        if naming.names and INTEGER.fullmatch(name) and name not in (*naming.names, *merges):
+            raise AffexpError(
+                f"{place(written)}: label {name} has no name, since the names stand for 0 to "
+                f"{len(naming.names) - 1}. Add it to dataset.label_names, or name or drop it with "
+                "dataset.label_map, which also suits labels that count from 1."
+            )
+
+
+def _check_classes(labels: Sequence[str], notices: Sequence[str]) -> None:
+    if len(labels) < 2:
+        raise AffexpError(
+            f"At least two classes are needed, but the data has {listing(labels) or 'none'}. "
+            + " ".join([*notices, "Check dataset.label_column and dataset.label_map."])
+        )
+    if len(labels) > limits.CLASSES:
+        raise AffexpError(
+            f"The data has {len(labels):,} classes ({listing(labels, 4)}), and the limit is "
+            f"{limits.CLASSES}. Check dataset.label_column, or merge some with dataset.label_map."
+        )
+
+
+def _capped(gold: np.ndarray, dataset: DatasetSettings) -> np.ndarray:
+    """Each class draws afresh, so its sample depends on neither its name nor the other classes."""
+    samples = [
+        np.random.default_rng(dataset.seed).permutation(np.flatnonzero(gold == label))
+        for label in range(gold.max() + 1)
+    ]
+    return np.sort(np.concatenate([sample[: dataset.max_per_class] for sample in samples]))
