@@ -7,6 +7,10 @@ defaults:
   - protocol: robust
   - analysis: default
   - experiment: null
+  - override hydra/env: ${hydra/launcher}  # limits that suit the launcher
+  - override hydra/help: guide
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
 
 seed: 0  # drives the analysis only, so a sweep over seeds reads the model once
 
@@ -108,3 +112,13 @@ norms:
   custom: null
   words: {}
   min_classes: 5
+
+hydra:
+  job:
+    name: affexp
+    chdir: false
+  run:
+    dir: ${hydra.sweep.dir}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  output_subdir: null  # affexp writes .hydra/ itself, with secrets masked

@@ -1,0 +1,6 @@
+"""python -m affexp"""
+
+from affexp.cli.main import main
+
+if __name__ == "__main__":
+    main()

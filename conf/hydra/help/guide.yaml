@@ -1,0 +1,26 @@
+app_name: affexp
+header: ""
+footer: ""
+template: |-
+  affexp: how a language model lays out emotions inside itself.
+
+    python -m affexp experiment=demo          small model, model-written and model-labelled texts
+    python -m affexp                          SmolLM2-135M on all of GoEmotions
+    python -m affexp -m model=gemma,mistral   a sweep: -m, and commas between the values
+    python -m affexp dataset=file dataset.path=my.csv model=hf model.name=ID_OR_FOLDER
+    mlflow ui                                 compare runs; each also has a folder under multirun/
+
+  model=       smollm2-135m smollm2-360m smollm2-1.7b gpt2 gemma mistral llama qwen hf
+               flan-t5-small distilbert
+  dataset=     goemotions demo file hub features eeg
+  protocol=    robust paper                 prompt=  english spanish
+  analysis=    default geometry uncertainty controls steering full
+  experiment=  demo paper ablate_distance ablate_isomap_k ablate_min_class_count
+               ablate_min_pair_count ablate_layers ablate_protocol
+  Any key      analysis.layers=[0,-1] analysis.distance=cosine dataset.max_per_class=400 seed=1
+
+  --cfg job         list every key with its value     --hydra-help   Hydra's other flags
+  --config-dir DIR  use your own presets too          -m hydra/launcher=joblib|submitit_slurm
+  Environment       AFFEXP_CACHE AFFEXP_DATA AFFEXP_ANEW MLFLOW_TRACKING_URI
+  Other commands    python -m affexp.predict, .compare, .similarity, .log or .cache, with --help
+  A command that was stopped resumes when you run it again.
