@@ -21,7 +21,7 @@ from affexp.settings.schema import DatasetSettings
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """Checked vectors with their labels as written. `prints` holds a hash of each item's vectors."""
+    """Checked vectors with their labels as written. `prints` holds each item's hash."""
 
     layer: Callable[[int], np.ndarray]
     depth: int

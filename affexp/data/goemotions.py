@@ -1,11 +1,10 @@
 """GoEmotions (Demszky et al., ACL 2020; CC BY 4.0): Reddit comments labelled by 82 raters."""
 
 import csv
+import hashlib
 import os
 from functools import lru_cache
 from pathlib import Path
-
-import pooch
 
 from affexp.cache import Cache
 from affexp.console import say
@@ -42,6 +41,8 @@ def _locate(name: str) -> Path:
     folder = os.environ.get("AFFEXP_DATA")
     if folder and (own := Path(folder, "goemotions", name).expanduser()).is_file():
         return own
+    import pooch
+
     downloads = Cache().root / "downloads" / "goemotions"
     if not (downloads / name).exists():
         say(f"Downloading GoEmotions' {name} to {downloads}")
@@ -59,7 +60,7 @@ def _locate(name: str) -> Path:
 @lru_cache(maxsize=1)
 def _read(emotions: File, *parts: File) -> Items:
     for file in (emotions, *parts):
-        if pooch.file_hash(str(file.path)) != SHA256[file.path.name]:
+        if hashlib.sha256(file.path.read_bytes()).hexdigest() != SHA256[file.path.name]:
             raise AffexpError(
                 f"{file.path} is not the published file: its checksum differs. Replace it with "
                 f"{URL}{file.path.name}. To use a changed copy, give it as dataset=file."

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """`place` says where an item came from. `label_names` are the source's own, if it has any."""
+    """`place` says where an item came from."""
 
     texts: tuple[str, ...]
     labels: tuple[str, ...]
     place: Callable[[int], str]
     notices: tuple[str, ...] = ()
-    label_names: tuple[str, ...] = ()

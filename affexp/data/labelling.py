@@ -21,14 +21,14 @@ _LIST = re.compile(rf"\[(?:[\s,]*+(?:{_ITEM.pattern}))*+[\s,]*\]")
 
 @dataclass(frozen=True)
 class Naming:
-    """`names` stand for the integers from 0. `merges` renames labels, and drops those set to None."""
+    """`names` stand for the integers from 0. `merges` renames labels; None drops one."""
 
     names: tuple[str, ...]
-    merges: tuple[tuple[str, str | None], ...]
+    merges: dict[str, str | None]
 
     @classmethod
-    def of(cls, dataset: DatasetSettings, own_names: Sequence[str] = ()) -> "Naming":
-        names = dataset.label_names or own_names
+    def of(cls, dataset: DatasetSettings) -> "Naming":
+        names = dataset.label_names or ()
         if isinstance(names, str):
             names = read_text(find_file("dataset.label_names", names))[0].strip().split("\n")
         if not all(map(fold, names)):
@@ -41,7 +41,7 @@ class Naming:
             raise AffexpError(
                 "dataset.label_map must give each label, whatever its case, one name or null."
             )
-        return cls(tuple(map(fold, names)), tuple(sorted(merges)))
+        return cls(tuple(map(fold, names)), dict(merges))
 
     def name(self, written: str) -> str:
         """The label before merging. A number that has no name stays a number."""
@@ -62,7 +62,7 @@ class Labelling:
 
     def answers(self, predictions: Sequence[str]) -> np.ndarray:
         """The kept items' predictions, named and merged as their labels were."""
-        merges = dict(self.naming.merges)
+        merges = self.naming.merges
         index: dict[str | None, int] = {label: place for place, label in enumerate(self.labels)}
         names = {written: self.naming.name(written) for written in set(predictions)}
         found = [names[predictions[item]] for item in self.kept]
@@ -74,7 +74,7 @@ def label_items(
 ) -> Labelling:
     """Name, merge, drop and cap. `place` says where an item is, for messages."""
     names = {label: naming.name(label) for label in dict.fromkeys(written)}
-    present, merges = set(names.values()), dict(naming.merges)
+    present, merges = set(names.values()), naming.merges
     _check_names(names, naming, lambda label: place(written.index(label)))
     if unknown := merges.keys() - present - set(naming.names):
         raise AffexpError(
@@ -130,7 +130,7 @@ def _reason_to_drop(name: str, present: Collection[str], merges: dict[str, str |
 
 
 def _check_names(names: dict[str, str], naming: Naming, place: Callable[[str], str]) -> None:
-    merges = dict(naming.merges)
+    merges = naming.merges
     for written, name in names.items():
         if len(name) > limits.LABEL_CHARACTERS:
             raise AffexpError(

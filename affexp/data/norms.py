@@ -1,11 +1,14 @@
 """Human valence and arousal ratings, matched to a corpus's labels."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from affexp.data.cells import fold, listing
-from affexp.data.files import BUNDLED
+from affexp.data.files import BUNDLED, find_file
+from affexp.data.lexicon import COLUMNS, NRC_COLUMNS, Lexicon, read_lexicon
+from affexp.errors import AffexpError
 from affexp.settings.schema import NormsSettings
 
 # Glasgow rates some words by sense too. The bare "content" mixes the feeling with the noun.
@@ -29,14 +32,22 @@ class MatchedNorms:
 
 def load_norms(norms: NormsSettings, labels: Sequence[str]) -> tuple[MatchedNorms, ...]:
     """Glasgow, then each set that the user has a file of."""
-    words = {fold(label): fold(word) for label, word in norms.words.items()}
-    rows = [line.split(",") for line in (BUNDLED / "glasgow.csv").read_text().splitlines()[4:]]
-    lexicon = {word: Rating(word, float(v), float(a)) for word, v, a in rows}
-    ratings = {}
-    for label in labels:
-        if found := [form for form in _forms(words.get(fold(label), fold(label))) if form in lexicon]:
-            ratings[label] = lexicon[found[0]]
-    return (MatchedNorms("glasgow", ratings),)
+    paths = {
+        "glasgow": str(BUNDLED / "glasgow.csv"),
+        "anew": norms.anew or os.environ.get("AFFEXP_ANEW"),
+        "warriner": norms.warriner,
+        "nrc_vad": norms.nrc_vad,
+        "custom": norms.custom,
+    }
+    chosen = {fold(label): fold(word) for label, word in norms.words.items()}
+    words = {label: chosen.get(fold(label), fold(label)) for label in labels}
+    matched = []
+    for name, path in paths.items():
+        if path:
+            key = "AFFEXP_ANEW" if name == "anew" and not norms.anew else f"norms.{name}"
+            columns = NRC_COLUMNS if name == "nrc_vad" else COLUMNS
+            matched.append(_match(name, read_lexicon(find_file(key, path), columns), words))
+    return tuple(matched)
 
 
 def coverage(norms: Sequence[MatchedNorms], labels: Sequence[str]) -> tuple[str, ...]:
@@ -55,9 +66,23 @@ def coverage(norms: Sequence[MatchedNorms], labels: Sequence[str]) -> tuple[str,
         lines.append(f"{line}.")
     if all(matched.name != "anew" for matched in norms):
         lines.append(
-            "ANEW may not be redistributed: to test it too, set AFFEXP_ANEW or norms.anew to your copy."
+            "ANEW may not be redistributed: to add it, set AFFEXP_ANEW or norms.anew to your copy."
         )
     return tuple(lines)
+
+
+def _match(name: str, lexicon: Lexicon, words: dict[str, str]) -> MatchedNorms:
+    """A published set's first entry for a word counts. The user's own must not be in doubt."""
+    ratings = {}
+    for label, wanted in words.items():
+        if word := next((form for form in _forms(wanted) if form in lexicon), None):
+            if name == "custom" and len(set(lexicon[word])) > 1:
+                raise AffexpError(
+                    f"norms.custom rates {word!r} {len(lexicon[word])} times, differently. "
+                    "Give each word one row, with its mean ratings."
+                )
+            ratings[label] = Rating(word, *lexicon[word][0])
+    return MatchedNorms(name, ratings)
 
 
 def _forms(word: str) -> list[str]:

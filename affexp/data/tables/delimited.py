@@ -1,0 +1,154 @@
+"""CSV, TSV and their kin. A row that does not fit the header is refused, never guessed at."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from affexp.data import limits
+from affexp.data.tables.table import (
+    HEADER_ROWS,
+    Column,
+    Row,
+    Table,
+    is_header,
+    likeliest_header,
+    title_notice,
+)
+from affexp.errors import AffexpError
+
+SEPARATORS = "\t;|,"
+# For a file of one column, whose texts may hold any of the others.
+NO_SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`start` is the number of lines before the data."""
+
+    separator: str
+    header: Sequence[str]
+    start: int
+
+
+def parse_delimited(source: str, text: str, columns: Sequence[Column]) -> Table:
+    limits.check_rows(source, text.count("\n"))
+    csv.field_size_limit(limits.TABLE_BYTES)
+    lines, separators = text.split("\n"), SEPARATORS
+    # Excel's way to name the separator.
+    if (hint := lines[0].strip('"')).lower().startswith("sep=") and hint[4:]:
+        lines[0], separators = "", hint[4]
+    top = lines[:HEADER_ROWS]
+    layout = find_header(top, columns, separators) or _without_header(top, separators)
+    if not is_header(layout.header, columns):
+        rows = [_cells(line, layout.separator) for line in top]
+        return Table.of_rows(source, "line", likeliest_header(rows, columns), [])
+    titles = sum(bool(line.strip(f'{SEPARATORS} "')) for line in top[: layout.start][:-1])
+    notices = title_notice(source, "line", layout.start, titles)
+    try:
+        rows = _parse(source, lines, layout, csv.QUOTE_MINIMAL)
+    except AffexpError as error:
+        rows = _parse_unquoted(source, lines, layout, error)
+        notices += (f"{source} does not follow CSV's quoting, so its quotes were read as text.",)
+    if spanning := [number for number, cells in rows if any("\n" in cell for cell in cells)]:
+        notices += (
+            f"{source}: {len(spanning):,} quoted rows span several lines (first: line "
+            f"{spanning[0]}).",
+        )
+    return Table.of_rows(source, "line", layout.header, rows).noting(*notices)
+
+
+def find_header(
+    lines: Sequence[str], columns: Sequence[Column], separators: str = SEPARATORS
+) -> Layout | None:
+    """The first line that names every column, under the separator that splits it most."""
+    for number, line in enumerate(lines, 1):
+        splits = {separator: _cells(line, separator) for separator in NO_SEPARATOR + separators}
+        fitting = [separator for separator, cells in splits.items() if is_header(cells, columns)]
+        if fitting:
+            separator = max(fitting, key=lambda separator: len(splits[separator]))
+            return Layout(separator, splits[separator], number)
+    return None
+
+
+def _without_header(lines: Sequence[str], separators: str) -> Layout:
+    separator = max(separators, key=lambda separator: sum(separator in line for line in lines))
+    first = _cells(next(filter(str.strip, lines), ""), separator)
+    return Layout(separator, [f"column{place}" for place in range(1, len(first) + 1)], 0)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _parse(source: str, lines: Sequence[str], layout: Layout, quoting: int) -> list[Row]:
+    reader = csv.reader(  # type: ignore[call-overload]
+        (f"{line}\n" for line in lines[layout.start :]),
+        delimiter=layout.separator,
+        quoting=quoting,
+        skipinitialspace=True,
+        strict=True,
+    )
+    rows: list[Row] = []
+    number = layout.start + 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                rows.append((number, cells))
+            number = layout.start + reader.line_num + 1
+    except csv.Error:
+        raise _stray_quote(source, number) from None
+    _check_widths(source, rows, layout)
+    _check_swallowed(source, lines, rows, layout)
+    return rows
+
+
+def _parse_unquoted(
+    source: str, lines: Sequence[str], layout: Layout, error: AffexpError
+) -> list[Row]:
+    """Tab-separated files and lists of texts are often written with no quoting at all."""
+    if layout.separator not in ("\t", NO_SEPARATOR):
+        raise error
+    try:
+        return _parse(source, lines, layout, csv.QUOTE_NONE)
+    except AffexpError as unquoted:
+        # Where the file has no quoted line breaks, this one names the row that is really at fault.
+        raise AffexpError(" Or: ".join(dict.fromkeys([str(error), str(unquoted)]))) from None
+
+
+def _check_widths(source: str, rows: Sequence[Row], layout: Layout) -> None:
+    width = max(place for place, name in enumerate(layout.header, 1) if name)
+    for number, cells in rows:
+        if len(cells) < width or any(map(str.strip, cells[width:])):
+            raise AffexpError(
+                f"{source}, line {number}: expected {width} fields but found {len(cells)}. Put "
+                f"double quotes around a field that holds {layout.separator!r} or a line break, "
+                "and remove lines that are not data."
+            )
+
+
+def _check_swallowed(
+    source: str, lines: Sequence[str], rows: Sequence[Row], layout: Layout
+) -> None:
+    """Two stray quotes make valid CSV of several rows. Then each line looks like a row itself."""
+    spans = [(number, sum(cell.count("\n") for cell in cells)) for number, cells in rows]
+    if layout.separator == NO_SEPARATOR or not any(breaks for _, breaks in spans):
+        return
+    seen = {cell.casefold() for _, cells in rows for cell in cells if cell.strip()}
+
+    def is_row(line: str) -> bool:
+        cells = line.casefold().split(layout.separator)
+        # Prose holds commas, but hardly ever around another row's whole value.
+        familiar = layout.separator == "\t" or not seen.isdisjoint(cells)
+        return len(cells) >= len(layout.header) and familiar
+
+    for number, breaks in spans:
+        if breaks and is_row(lines[number - 1]) and is_row(lines[number - 1 + breaks]):
+            raise _stray_quote(source, number)
+
+
+def _stray_quote(source: str, number: int) -> AffexpError:
+    return AffexpError(
+        f"{source}, line {number}: a double quote opens a field but does not close it properly. "
+        'Quote the whole field and double the quotes inside it: "she said ""hi""".'
+    )

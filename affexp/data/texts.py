@@ -1,0 +1,128 @@
+"""The texts of users' tables, with or without labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from affexp.data import limits
+from affexp.data.cells import cell_text
+from affexp.data.decoding import read_text
+from affexp.data.files import File
+from affexp.data.items import Items
+from affexp.data.labelling import left_out
+from affexp.data.tables import Column, Table, read_table
+from affexp.data.tables.delimited import find_header
+from affexp.errors import AffexpError
+from affexp.settings.schema import DatasetSettings
+
+TEXT_NAMES = (
+    *("text", "texts", "sentence", "utterance", "comment", "comment text", "content", "tweet"),
+    *("tweet text", "message", "body", "review", "post", "document", "situation"),
+)
+LABEL_NAMES = (
+    *("label", "labels", "emotion", "emotions", "emotion label", "class", "category"),
+    *("sentiment", "feeling", "target", "gold", "gold label"),
+)
+
+
+@dataclass(frozen=True)
+class Texts:
+    """`rows` holds each text's line or row in its file, and `files` that file."""
+
+    texts: tuple[str, ...]
+    rows: tuple[int, ...]
+    notices: tuple[str, ...]
+    files: tuple[str, ...]
+
+
+def text_column(setting: str, chosen: str | None) -> Column:
+    return Column("text", TEXT_NAMES, setting, chosen, preferred="text")
+
+
+def corpus_columns(dataset: DatasetSettings) -> tuple[Column, Column]:
+    return (
+        text_column("dataset.text_column", dataset.text_column),
+        Column("label", LABEL_NAMES, "dataset.label_column", dataset.label_column),
+    )
+
+
+@lru_cache(maxsize=2)
+def file_items(files: tuple[File, ...], columns: tuple[Column, Column]) -> Items:
+    limits.check_bytes("dataset.path", sum(file.size for file in files))
+    return table_items((read_table(file, columns) for file in files), columns)
+
+
+def table_items(tables: Iterable[Table], columns: tuple[Column, Column]) -> Items:
+    texts: list[str] = []
+    labels: list[str] = []
+    places: list[tuple[str, str, int]] = []
+    notices: list[str] = []
+    for table in tables:
+        text, label = map(table.find, columns)
+        if text == label:
+            raise AffexpError("dataset.text_column and dataset.label_column must differ.")
+        found, remarks = _texts(table, text)
+        written = table.column(label)
+        texts += found.values()
+        labels += [cell_text(written[row]) for row in found]
+        places += [(table.source, table.unit, table.numbers[row]) for row in found]
+        notices += remarks
+        limits.check_rows("dataset.path", len(texts))
+    return Items(
+        tuple(texts), tuple(labels), lambda item: "{}, {} {}".format(*places[item]), tuple(notices)
+    )
+
+
+def unlabelled_texts(files: Sequence[File], column: Column) -> Texts:
+    limits.check_bytes("input", sum(file.size for file in files))
+    entries: list[tuple[str, int, str]] = []
+    notices: list[str] = []
+    for file in files:
+        table = _plain_lines(file, column) or read_table(file, [column])
+        found, remarks = _texts(table, table.find(column))
+        entries += [(text, table.numbers[row], table.source) for row, text in found.items()]
+        notices += remarks
+    texts, rows, sources = zip(*entries, strict=True)
+    return Texts(texts, rows, tuple(notices), sources)
+
+
+def _plain_lines(file: File, column: Column) -> Table | None:
+    """A .txt file holds a text on each line, unless it starts with a header."""
+    if file.path.suffix.lower() != ".txt" or column.chosen:
+        return None
+    text, notices = read_text(file)
+    limits.check_rows(str(file.path), text.count("\n"))
+    if find_header([text.lstrip().partition("\n")[0]], [column]):
+        return None
+    lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    return Table(
+        str(file.path), "line", ["text"], list(lines), lambda _: [*lines.values()], notices
+    )
+
+
+def _texts(table: Table, place: int) -> tuple[dict[int, str], tuple[str, ...]]:
+    """The text of each row that has one, and what the user should know."""
+    texts, empty = {}, []
+    for row, (number, cell) in enumerate(zip(table.numbers, table.column(place), strict=True)):
+        text = cell_text(cell)
+        if problem := _problem(cell, text):
+            raise AffexpError(f"{table.place(number)}: the text {problem}.")
+        if text:
+            texts[row] = text
+        else:
+            empty.append(number)
+    if not texts:
+        raise AffexpError(f"{table.source} has no texts under {table.header[place]!r}.")
+    if not empty:
+        return texts, table.notices
+    return texts, (*table.notices, left_out(len(empty), "with no text", table.place(empty[0])))
+
+
+def _problem(cell: object, text: str) -> str:
+    if hasattr(cell, "__len__") and not isinstance(cell, str | bytes):
+        return "is a list or an object. Choose a column that holds one string in each row"
+    if len(text) > limits.TEXT_CHARACTERS:
+        return f"has {len(text):,} characters, and the limit is {limits.TEXT_CHARACTERS:,}. Cut it"
+    if not text.isascii() and text.encode(errors="ignore").decode() != text:
+        return "holds half of a character, such as an emoji that was cut in two. Remove it"
+    return ""
