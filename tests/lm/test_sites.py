@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from torch import nn
+
+from affexp.errors import AffexpError
+from affexp.lm.sites import find_blocks
+from tests.support.reading import make_reader, random_texts
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gemma2", "gpt2", "t5"])
+def test_attention_and_mlp_sum_to_the_change_in_the_residual_stream(tiny_model, architecture):
+    texts = random_texts([3, 8, 120])
+    block, attention, mlp = (
+        make_reader(tiny_model(architecture), protocol={"site": site}).read(texts).features
+        for site in ("block", "attention", "mlp")
+    )
+    assert np.abs(attention - mlp).mean() > 0.01
+    np.testing.assert_allclose((attention + mlp)[1:], np.diff(block, axis=0), atol=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["granite", "bloom", "distilbert"])
+def test_outputs_that_are_not_what_a_block_adds_are_refused(tiny_model, architecture):
+    with pytest.raises(AffexpError, match=r"model\.attention_module"):
+        make_reader(tiny_model(architecture), protocol={"site": "mlp"})
+
+
+def test_ambiguous_blocks_are_refused_with_the_setting_that_locates_them(tiny_model):
+    network = make_reader(tiny_model("llama")).task.model.network
+    network.twin = nn.ModuleList(nn.Identity() for _ in range(3))
+    try:
+        with pytest.raises(AffexpError, match=r"model\.blocks.*model\.layers, twin"):
+            find_blocks(network, None)
+        assert find_blocks(network, "model.layers") == list(network.model.layers)
+    finally:
+        del network.twin

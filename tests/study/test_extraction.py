@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from affexp.data.corpus import Corpus
+from affexp.lm.reader import Reader
+from affexp.settings import make_settings
+from affexp.study import extraction
+from affexp.study.extraction import Instrument, from_half, label_bias, to_half
+from affexp.study.matching import matched
+from affexp.study.stages import Study
+from tests.support.reading import random_corpus
+
+CORPUS = random_corpus(90)
+
+
+@pytest.fixture
+def study(tiny_model, monkeypatch):
+    monkeypatch.setattr(extraction, "SHARD_ITEMS", 32)
+
+    def build(corpus=CORPUS, model=None, **sections):
+        chosen = {"name": tiny_model("llama")} | (model or {})
+        return Study(make_settings(model=chosen, **sections), corpus)
+
+    return build
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_the_cache_returns_what_was_read(study, dtype):
+    built = study(model={"dtype": dtype})
+    direct = built.instrument.reader().read(CORPUS.texts[32:64])
+    np.testing.assert_allclose(built.readings.layer(2)[32:64], direct.features[2], rtol=5e-4)
+    np.testing.assert_array_equal(built.readings.scores[32:64], direct.scores)
+
+
+def test_only_what_decides_a_reading_changes_its_key(study):
+    key = study().extraction.key
+    relabelled = replace(CORPUS, gold=CORPUS.gold[::-1])
+    same = [
+        study(seed=3, analysis={"distance": "cosine"}),
+        study(protocol={"folds": 3, "debias": False, "standardize": False}),
+        study(model={"batch_tokens": 64, "device": "cpu"}),
+        study(relabelled),
+    ]
+    assert {one.extraction.key for one in same} == {key}
+    changes = {"pooling": "last", "site": "mlp", "seed": 1, "label_orders": 2, "answer": "generate"}
+    changes |= {"max_text_tokens": 5, "cue_in_reply": False}
+    different = [study(protocol={name: value}) for name, value in changes.items()]
+    different += [study(prompt=one) for one in ("spanish", {"chat": False}, {"cue": "Feeling:"})]
+    different += [
+        study(model=one)
+        for one in ({"dtype": "float16"}, {"quantization": "8bit"}, {"weights": "random"})
+    ]
+    different.append(study(random_corpus(90, seed=1)))
+    assert len({key, *(one.extraction.key for one in different)}) == len(different) + 1
+
+
+def test_reading_resumes_and_then_loads_no_model(study, monkeypatch):
+    first = study()
+    expected = first.readings.layer(1)
+    folder = first.cache.entry("readings", first.extraction.key).folder
+    (folder / "shard-00002.safetensors").unlink()
+    read, counts = Reader.read, []
+    monkeypatch.setattr(
+        Reader, "read", lambda self, texts, _: counts.append(len(texts)) or read(self, texts)
+    )
+    np.testing.assert_array_equal(study().readings.layer(1), expected)
+    assert counts == [26]
+    monkeypatch.setattr(Instrument, "model", lambda _: pytest.fail("loaded a model"))
+    assert study().readings.seconds == 0
+
+
+def test_debiasing_removes_each_orders_mean_score(study):
+    readings = study().readings
+    debiased = readings.scores.copy()
+    for order in range(8):
+        debiased[readings.orders == order] -= debiased[readings.orders == order].mean(axis=0)
+    np.testing.assert_array_equal(readings.answers, debiased.argmax(axis=1))
+    np.testing.assert_array_equal(
+        study(protocol={"debias": False}).readings.answers, readings.raw_answers
+    )
+    assert (readings.answers != readings.raw_answers).any()
+
+
+def test_an_order_with_one_item_or_none_takes_the_corpus_mean():
+    scores = np.array([[1.0], [3.0], [8.0]])
+    assert label_bias(scores, np.array([0, 0, 1]), 3).ravel().tolist() == [2, 4, 4]
+
+
+def test_cut_texts_are_counted(study):
+    corpus = Corpus.of(["so", "so " * 30, "well " * 30], ["a", "b", "b"])
+    assert "2 texts were cut" in study(corpus, protocol={"max_text_tokens": 9}).readings.notices[0]
+
+
+@given(st.integers(-20, 30), st.integers(0, 99))
+def test_sixteen_bits_hold_any_magnitude(power, seed):
+    values = (np.random.default_rng(seed).normal(size=(4, 50)) * 10.0**power).astype("f4")
+    values[0] = 0
+    np.testing.assert_allclose(from_half(*to_half(values)), values, rtol=2**-11)
+
+
+def test_matched_models_share_their_classes_and_counts(study, tiny_model):
+    models = [tiny_model("llama"), tiny_model("gpt2")]
+    analysis = {"match_models": models, "min_class_count": 5}
+    studies = [study(model={"name": name}, analysis=analysis) for name in models]
+    sizes = [[len(items) for items in one.selection.members] for one in studies]
+    first, second = (matched(one).selection for one in studies)
+    assert sizes[0] != sizes[1]
+    assert first.classes == second.classes
+    assert {len(items) for items in first.members + second.members} == {min(sizes[0] + sizes[1])}
