@@ -1,0 +1,128 @@
+"""Score unlabelled texts with the predictor of a finished run."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affexp.analyses.predictor import Card, Predictor, read_predictor
+from affexp.cache import Cache
+from affexp.console import progress, say
+from affexp.data.corpus import NO_ANSWER
+from affexp.errors import AffexpError
+from affexp.lm.hardware import choose_device
+from affexp.numerics.confidence import score_clues
+from affexp.settings import make_settings
+from affexp.study.extraction import Instrument
+
+COLUMNS = ["emotion", "confidence", "valence", "arousal"]
+
+
+def predict(
+    run: str | os.PathLike[str],
+    texts: Iterable[str],
+    *,
+    model: str | os.PathLike[str] | None = None,
+    device: str = "auto",
+    trust_remote_code: bool = False,
+) -> pd.DataFrame:
+    """Each text's emotion, the probability that it is right, and its valence and arousal.
+
+    `run` is a run's folder, and `model` the new place of a model folder that has moved. Valence
+    and arousal are on the Glasgow Norms' scale of 1 to 9. A Series of texts keeps its index.
+    """
+    index = texts.index if isinstance(texts, pd.Series) else None
+    given = _checked(texts)
+    predictor, card = read_predictor(Path(run).expanduser())
+    instrument = _instrument(card, model, device, trust_remote_code)
+    if np.isnan(predictor.ratings).all():
+        say("Too few of the run's labels have Glasgow ratings, so valence and arousal stay empty.")
+    plain = [text.strip() for text in given]
+    scored = _score(predictor, instrument, card.labels, set(plain))
+    table = pd.DataFrame([scored[text] for text in plain], columns=COLUMNS, index=index)
+    table.insert(0, "text", given)
+    if unanswered := table["emotion"].isna().sum():
+        say(f"The model named no label for {unanswered} texts, so they have no emotion.")
+    return table
+
+
+def _checked(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str | pd.DataFrame):
+        raise AffexpError("texts must be a list of texts or one column, such as frame['text'].")
+    given = list(texts)
+    if not given:
+        raise AffexpError("There are no texts to score.")
+    for place, text in enumerate(given):
+        if not isinstance(text, str) or not text.strip():
+            raise AffexpError(f"The text at position {place} is {text!r}. Leave it out.")
+    return given
+
+
+def _instrument(
+    card: Card, model: str | os.PathLike[str] | None, device: str, trust_remote_code: bool
+) -> Instrument:
+    """The run's own way of reading. Where and with how much trust is the caller's choice alone."""
+    saved = card.settings.get("model", {})
+    name = os.fspath(model or str(saved.get("name")))
+    if card.model_is_folder and not Path(name).expanduser().is_dir():
+        raise AffexpError(
+            f"The model's folder {name} does not exist. Give its place with model=FOLDER."
+        )
+    chosen = {
+        "name": name,
+        "device": device,
+        "batch_tokens": "auto",
+        "trust_remote_code": trust_remote_code,
+    }
+    settings = make_settings(
+        model=saved | chosen,
+        prompt=card.settings.get("prompt", {}),
+        protocol=card.settings.get("protocol", {}),
+    )
+    choose_device(device)
+    instrument = Instrument(settings, card.labels, Cache())
+    if instrument.checkpoint.commit != card.model_commit:
+        original = "the unchanged folder" if card.model_is_folder else "its id on the hub"
+        raise AffexpError(
+            f"{name} does not hold the files of {saved.get('name')} that the run read, so the "
+            f"predictor does not apply. Give {original} with model=…, or repeat the run."
+        )
+    if instrument.key != card.instrument_key:
+        raise AffexpError(
+            "Texts would not be read as the run read them: its predictor.json was edited, or comes "
+            "from another version of affexp. Repeat the run."
+        )
+    has_code = "auto_map" in instrument.checkpoint.config
+    if has_code and saved.get("trust_remote_code") and not trust_remote_code:
+        raise AffexpError(
+            f"The run used the Python code that comes with {name}. Read that code, and if you "
+            "trust it, add trust_remote_code=true."
+        )
+    return instrument
+
+
+def _score(
+    predictor: Predictor, instrument: Instrument, labels: tuple[str, ...], texts: set[str]
+) -> dict[str, tuple[Any, ...]]:
+    """One text at a time, since a batch's rounding would tie each result to the other texts."""
+    reader, calibrator = instrument.reader(), predictor.calibrator
+    scored, cut = {}, 0
+    with progress("Scoring", len(texts)) as advance:
+        # Texts of one label order share a prefix, which the reader keeps.
+        for text in sorted(texts, key=instrument.question.order_of):
+            reading = reader.read([text], advance)
+            debiased = reading.scores - predictor.bias[instrument.orders([text])]
+            answers = instrument.answers(debiased, reading.generated)
+            clues = score_clues(reading.scores, debiased, answers)
+            evidence = predictor.evidence(reading.features, answers, clues)
+            verdict: tuple[Any, ...] = (None, np.nan)
+            if answers[0] != NO_ANSWER:
+                verdict = (labels[answers[0]], calibrator.confidence(evidence)[0])
+            scored[text] = (*verdict, *calibrator.expected(evidence, predictor.ratings)[0])
+            cut += reading.truncated[0]
+    if cut:
+        say(f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context.")
+    return scored

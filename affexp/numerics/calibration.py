@@ -1,0 +1,71 @@
+"""Small fits that turn evidence into probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, log_softmax
+
+_NEWTON_STEPS = 100
+_TOLERANCE = 1e-10
+# Keeps the fit defined where a score does not vary.
+_SLIGHT_PENALTY = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    weights: np.ndarray
+    intercept: float
+
+    def log_odds(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.weights + self.intercept
+
+    def probability(self, x: np.ndarray) -> np.ndarray:
+        return expit(self.log_odds(x))
+
+
+def fit_logistic(x: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray) -> Logistic:
+    """Minimise the summed cross-entropy plus `penalty * weights**2 / 2`, by Newton's method.
+
+    Unlike scikit-learn's, it takes targets between 0 and 1, and a penalty for each column of the
+    items x columns `x`. The intercept is free.
+    """
+    centre = x.mean(axis=0)
+    design = np.column_stack([x - centre, np.ones(len(x))])
+    ridge = np.append(np.broadcast_to(penalty, x.shape[1]), 0)
+
+    def loss(weights: np.ndarray) -> float:
+        odds = design @ weights
+        return np.logaddexp(0, odds).sum() - targets @ odds + ridge @ weights**2 / 2
+
+    weights = np.zeros(len(ridge))
+    current = loss(weights)
+    for _ in range(_NEWTON_STEPS):
+        fitted = expit(design @ weights)
+        gradient = (fitted - targets) @ design + ridge * weights
+        weighted = design * np.sqrt(fitted * (1 - fitted))[:, None]
+        step = np.linalg.solve(weighted.T @ weighted + np.diag(ridge), gradient)
+        if gradient @ step < _TOLERANCE * len(x):
+            weights -= step
+            break
+        while (lower := loss(weights - step)) > current:
+            step /= 2
+        weights, current = weights - step, lower
+    return Logistic(weights[:-1], weights[-1] - centre @ weights[:-1])
+
+
+def fit_platt(scores: np.ndarray, correct: np.ndarray) -> Logistic:
+    """Platt's sigmoid of items x 1 scores. His smoothed targets keep a small sample modest."""
+    right, wrong = correct.sum(), (~correct).sum()
+    targets = np.where(correct, (right + 1) / (right + 2), 1 / (wrong + 2))
+    return fit_logistic(scores, targets, _SLIGHT_PENALTY)
+
+
+def fit_sharpness(logits: np.ndarray, log_prior: np.ndarray, gold: np.ndarray) -> float:
+    """The s under which `softmax(s * logits + log_prior)` makes the gold labels likeliest."""
+
+    def loss(exponent: float) -> float:
+        posterior = log_softmax(np.exp(exponent) * logits + log_prior, axis=1)
+        return -posterior[np.arange(len(gold)), gold].mean()
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-6, 2), options={"xatol": 0.01}).x))

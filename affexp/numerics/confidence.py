@@ -1,0 +1,82 @@
+"""From what is known without the gold label to the probability that the answer is right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr, expit, log_softmax, softmax
+
+from affexp.numerics.calibration import Logistic, fit_logistic, fit_sharpness
+from affexp.numerics.scaling import standardizer
+
+# The readout's verdict is nearly free; all else has to earn its weight, on standardised columns.
+READOUT_PENALTY, EVIDENCE_PENALTY, LABEL_PENALTY = 0.1, 30.0, 5.0
+_LEAST_PROBABILITY = 1e-5
+# A column that varies by rounding alone must not be scaled up into evidence.
+_LEAST_VARIANCE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """For each item: its answer, the readout's `logits` of all labels, and `clues`.
+
+    The clues are the summaries of its margins and of the model's label scores.
+    """
+
+    answers: np.ndarray
+    logits: np.ndarray
+    clues: np.ndarray
+
+    def __getitem__(self, items: np.ndarray) -> "Evidence":
+        return Evidence(self.answers[items], self.logits[items], self.clues[items])
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrator:
+    sharpness: float
+    log_prior: np.ndarray
+    logistic: Logistic
+
+    def confidence(self, evidence: Evidence) -> np.ndarray:
+        return self.logistic.probability(_design(evidence, self.sharpness, self.log_prior))
+
+    def expected(self, evidence: Evidence, ratings: np.ndarray) -> np.ndarray:
+        """The labels' ratings, weighted by each label's probability. NaN marks an unrated label."""
+        rated = np.isfinite(ratings).all(axis=1)
+        if not rated.any():
+            return np.full((len(evidence.answers), ratings.shape[1]), np.nan)
+        logits = self.sharpness * evidence.logits + self.log_prior
+        return softmax(logits[:, rated], axis=1) @ ratings[rated]
+
+
+def fit_calibrator(evidence: Evidence, log_prior: np.ndarray, gold: np.ndarray) -> Calibrator:
+    """The items must be ones that no probe or readout behind their evidence has seen."""
+    sharpness = fit_sharpness(evidence.logits, log_prior, gold)
+    design = _design(evidence, sharpness, log_prior)
+    variances = standardizer(design[:, : -len(log_prior)])[1] ** 2 + _LEAST_VARIANCE
+    penalty = np.concatenate(
+        [
+            READOUT_PENALTY * variances[:1],
+            EVIDENCE_PENALTY * variances[1:],
+            np.full(len(log_prior), LABEL_PENALTY),
+        ]
+    )
+    return Calibrator(sharpness, log_prior, fit_logistic(design, evidence.answers == gold, penalty))
+
+
+def score_clues(raw: np.ndarray, debiased: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Of both kinds of label scores: the answer's log-probability and lead, and the entropy."""
+    own = np.eye(raw.shape[1], dtype=bool)[answers]
+    clues = []
+    for scores in (raw, debiased):
+        logs = log_softmax(scores.astype(float), axis=1)
+        rival = logs.max(axis=1, where=~own, initial=-np.inf)
+        clues += [logs[own], logs[own] - rival, entr(np.exp(logs)).sum(axis=1)]
+    return np.column_stack(clues)
+
+
+def _design(evidence: Evidence, sharpness: float, log_prior: np.ndarray) -> np.ndarray:
+    own = np.eye(len(log_prior), dtype=bool)[evidence.answers]
+    posterior = softmax(sharpness * evidence.logits + log_prior, axis=1)
+    agreed = posterior[own].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    odds = np.log(agreed / (1 - agreed))
+    return np.column_stack([odds, expit(odds), evidence.clues, own])

@@ -1,0 +1,3 @@
+from affexp.cli.predict import main
+
+main()
