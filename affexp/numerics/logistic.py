@@ -1,8 +1,8 @@
 """L2 logistic regression between many pairs of classes, on every fold, in one solve.
 
-The objective is scikit-learn's: C x the summed log-loss + |w|^2 / 2, with a free intercept.
-Rows are centred and rotated in float64, which leaves the optimum where it is, and takes out the
-large means and dominant directions that would defeat float32 and a diagonal preconditioner.
+The objective is scikit-learn's: C x the summed log-loss + |w|^2 / 2, with a free intercept. A
+problem is one pair on one fold, and a side is one class's part of a pair: pair p has sides 2p and
+2p + 1. Means are taken out in float64, so that the solver can work in float32 on any device.
 """
 
 from collections.abc import Sequence
@@ -12,13 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from affexp.numerics.logistic_basis import Basis
 from affexp.numerics.logistic_design import TILE_ROWS, ClassBlock, Design
 from affexp.numerics.logistic_solver import minimize
 
-_AXES = 128
-_AXES_SAMPLE = 2048
-
-Sample = tuple[np.ndarray, np.ndarray]
+_CHUNK_ROWS = 256
+_FEWEST_AXES, _MOST_AXES = 128, 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,95 +38,90 @@ class PairFits:
 def fit_pairs(
     x: np.ndarray,
     scale: np.ndarray,
-    labels: np.ndarray,
-    samples: Sequence[Sample],
+    members: Sequence[np.ndarray],
+    samples: Sequence[tuple[np.ndarray, np.ndarray]],
     training: np.ndarray,
     c: float,
     device: torch.device,
 ) -> PairFits:
     """Fit `x / scale` (items x width) for each sample and each row of `training` (folds x items).
 
-    A sample is the items of a first and of a second class of `labels`, and each fit uses those of
-    them that its row of `training` marks.
+    `members` holds each class's items. A sample is some items of a first class and some of a
+    second, and each fit uses those of them that its row of `training` marks.
     """
-    folds, width = len(training), x.shape[1]
+    folds = len(training)
     sides = [items for sample in samples for items in sample]
-    uses = np.bincount(np.concatenate(sides), minlength=len(x))
-    by_use = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
-    by_size = np.argsort([-len(items) for items in sides], kind="stable")
-    side_labels = labels[[items[0] for items in sides]]
-    classes = [
-        (by_use[labels[by_use] == label], by_size[side_labels[by_size] == label])
-        for label in np.unique(side_labels)
-    ]
-    reflectors = _principal_rotation(x[by_use[:: -(-len(by_use) // _AXES_SAMPLE)]] / scale)
-
-    place = np.empty(len(x), int)
-    class_means = torch.empty(len(sides), 1, width, dtype=torch.float64)
-    sums = torch.empty(len(sides), folds, width)
-    counts = torch.empty(len(sides), folds, 1)
-    parts = []
+    classes = _classes(sides, members, len(x))
+    # The larger the samples, the more directions there are in which they outweigh the penalty.
+    axes = np.clip(sum(map(len, sides)) // len(sides) // 3, _FEWEST_AXES, _MOST_AXES)
+    basis = Basis.of(x, np.concatenate([items for items, _ in classes]), scale, axes)
+    places = np.empty(len(x), int)
+    class_means = torch.empty(len(sides), 1, x.shape[1], dtype=torch.float64)
+    sums, counts = torch.empty(len(sides), folds, x.shape[1]), torch.empty(len(sides), folds, 1)
+    tables = []
     for items, own in classes:
-        place[items] = np.arange(len(items))
-        rows, class_means[own] = _centred_rows(x[items], scale, reflectors)
+        places[items] = np.arange(len(items))
+        rows, class_means[own] = _centred_rows(x[items], basis)
         signs = np.zeros((len(own), folds, len(rows)), np.int8)
-        for index, side in enumerate(own):
-            signs[index][:, place[sides[side]]] = training[:, sides[side]] * (1 if side % 2 else -1)
+        for table, side in zip(signs, own, strict=True):
+            table[:, places[sides[side]]] = training[:, sides[side]] * (1 if side % 2 else -1)
         used = torch.from_numpy(signs != 0).float()
         sums[own], counts[own] = used @ rows[:, :-1], used.sum(2, keepdim=True)
-        parts.append((rows, torch.from_numpy(signs).flatten(0, 1)))
+        tables.append((own, rows, torch.from_numpy(signs)))
 
-    # Each problem is centred on the mean of its own training rows.
+    # A problem is centred on its training rows, whose mean is counted from its first class's.
     gaps = (class_means[1::2] - class_means[::2]).float()
     centres = (sums[::2] + sums[1::2] + counts[1::2] * gaps) / (counts[::2] + counts[1::2])
     shifts = torch.stack([-centres, gaps - centres], dim=1).flatten(0, 1)
+    problems = torch.arange(len(samples) * folds).view(-1, folds)
     blocks = [
         ClassBlock(
             rows.to(device),
-            torch.from_numpy(own[:, None] // 2 * folds + np.arange(folds)).flatten().to(device),
+            problems[own // 2].flatten().to(device),
             torch.nn.functional.pad(shifts[own].flatten(0, 1), (0, 1)).to(device),
-            signs.to(device),
+            signs.flatten(0, 1).to(device),
         )
-        for (_, own), (rows, signs) in zip(classes, parts, strict=True)
+        for own, rows, signs in tables
     ]
-    solution, converged = minimize(Design(blocks, len(samples) * folds), c)
+    solution, converged = minimize(Design(blocks, problems.numel()), c)
 
-    log_odds = {}
+    odds = {}
     for (_, own), block in zip(classes, blocks, strict=True):
         values = block.log_odds(solution).unflatten(0, (-1, folds)).cpu().numpy()
-        log_odds |= {side: values[index][:, place[sides[side]]] for index, side in enumerate(own)}
+        odds |= {side: values[index][:, places[sides[side]]] for index, side in enumerate(own)}
     fitted = solution.cpu().double().unflatten(0, (-1, folds))
-    turned = fitted[..., :-1]
-    weights = torch.ormqr(*reflectors, turned.flatten(0, 1), left=False, transpose=True)
+    weights, intercepts = fitted[..., :-1], fitted[..., -1]
     return PairFits(
-        weights=weights.reshape(turned.shape).numpy() / scale,
-        intercepts=(fitted[..., -1] - (turned * (class_means[::2] + centres)).sum(2)).numpy(),
-        lengths=turned.norm(dim=2).numpy(),
-        converged=converged.reshape(-1, folds).cpu().numpy(),
-        log_odds=[
-            np.hstack([log_odds[side], log_odds[side + 1]]) for side in range(0, len(sides), 2)
-        ],
+        weights=basis.plain_weights(weights),
+        intercepts=(intercepts - torch.linalg.vecdot(weights, class_means[::2] + centres)).numpy(),
+        lengths=weights.norm(dim=2).numpy(),
+        converged=converged.view(-1, folds).cpu().numpy(),
+        log_odds=[np.hstack([odds[side], odds[side + 1]]) for side in range(0, len(sides), 2)],
     )
 
 
-def _principal_rotation(sample: np.ndarray) -> tuple[Tensor, Tensor]:
-    """Householder reflectors that turn the leading principal axes into the first coordinates."""
-    centred = torch.from_numpy(sample - sample.mean(axis=0))
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        axes = torch.svd_lowrank(centred, q=min(_AXES, *centred.shape), niter=1)[2]
-    return torch.geqrf(axes)
+def _classes(
+    sides: list[np.ndarray], members: Sequence[np.ndarray], item_count: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each class's items, the most used first, and its sides, the largest first."""
+    labels = np.empty(item_count, int)
+    for label, items in enumerate(members):
+        labels[items] = label
+    uses = np.bincount(np.concatenate(sides))
+    by_use = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
+    by_size = np.argsort([-len(items) for items in sides], kind="stable")
+    side_labels = labels[[items[0] for items in sides]]
+    return [
+        (by_use[labels[by_use] == label], by_size[side_labels[by_size] == label])
+        for label in np.unique(side_labels)
+    ]
 
 
-def _centred_rows(
-    x: np.ndarray, scale: np.ndarray, reflectors: tuple[Tensor, Tensor]
-) -> tuple[Tensor, Tensor]:
-    """A class's rotated rows about their mean, with a column of ones and whole tiles; that mean."""
-    mean = x.mean(axis=0, dtype=np.float64)
-    stacked = np.vstack([x, mean])
-    stacked[:-1] -= mean
-    stacked /= scale
-    turned = torch.ormqr(*reflectors, torch.from_numpy(stacked).T, transpose=True).T
+def _centred_rows(x: np.ndarray, basis: Basis) -> tuple[Tensor, Tensor]:
+    """A class's coordinates about their mean, with a column of ones and whole tiles; that mean."""
+    mean = x.mean(axis=0, dtype=np.float64, keepdims=True)
     rows = torch.ones(len(x) + -len(x) % TILE_ROWS, x.shape[1] + 1)
-    rows[: len(x), :-1] = turned[:-1]
-    return rows, turned[-1]
+    for start in range(0, len(x), _CHUNK_ROWS):
+        chunk = x[start : start + _CHUNK_ROWS]
+        rows[start : start + len(chunk), :-1] = basis.coordinates(chunk - mean)
+    return rows, basis.coordinates(mean)

@@ -80,17 +80,24 @@ class Design:
             offsets.append(own.mul_(block.shifts).sum(1))
         return products.add_(torch.cat(offsets)[self._sides, None]).mul_(self.signs)
 
-    def row_sums(self, values: Tensor, squared: bool = False) -> Tensor:
-        """Each problem's rows summed with these weights, problems x width.
-
-        `squared` squares rows and shifts apart, as befits rows that are centred.
-        """
+    def row_sums(self, values: Tensor) -> Tensor:
+        """Each problem's shifted rows, summed with these weights: problems x width."""
         sizes = [len(block.problems) for block in self.blocks]
         totals = values.new_zeros(sum(sizes)).index_add_(0, self._sides, values.sum(1))
         sums = values.new_zeros(self.count, self.width)
         for block, tiles, total in zip(self.blocks, self._tiles, totals.split(sizes), strict=True):
-            own = (block.shifts.square() if squared else block.shifts) * total[:, None]
+            own = block.shifts * total[:, None]
             for rows, height, strips in tiles:
-                own[:height].addmm_(values[strips], rows.square() if squared else rows)
+                own[:height].addmm_(values[strips], rows)
+            sums.index_add_(0, block.problems, own)
+        return sums
+
+    def square_sums(self, values: Tensor) -> Tensor:
+        """The same sums of the rows' squares, without their shifts."""
+        sums = values.new_zeros(self.count, self.width)
+        for block, tiles in zip(self.blocks, self._tiles, strict=True):
+            own = torch.zeros_like(block.shifts)
+            for rows, height, strips in tiles:
+                own[:height].addmm_(values[strips], rows.square())
             sums.index_add_(0, block.problems, own)
         return sums

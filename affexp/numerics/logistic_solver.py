@@ -5,11 +5,15 @@ from torch import Tensor
 
 from affexp.numerics.logistic_design import Design
 
-TOLERANCE = 1e-5
-MAX_ITERATIONS = 5000
+TOLERANCE = 2e-4
+MAX_ITERATIONS = 20_000
+_REFRESH_ITERATIONS = 16
+# Few rows lie near a boundary, so the Hessian's diagonal overstates a typical curvature.
+_DAMPING = 0.25
 _LINE_TOLERANCE = 0.1
 _LINE_STEPS = 40
-_DROP_SHARE = 0.25
+_DROP_SHARE = 0.3
+_ROUNDING = 1e-5
 _NEGLIGIBLE = 1e-30
 
 
@@ -17,7 +21,7 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
     """Minimise each problem's summed log-loss + |w|^2 / 2c; the last weight is not penalised.
 
     Returns the weights, problems x width, and the mask of the problems that converged: those whose
-    next step is within TOLERANCE of their weights, as measured by the Hessian's diagonal.
+    next step, as the Hessian's diagonal predicts it, moves the log-odds by less than TOLERANCE.
     """
     weights = design.signs.new_zeros(design.count, design.width)
     solution, direction, previous = (torch.zeros_like(weights) for _ in range(3))
@@ -31,17 +35,21 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
     for iteration in range(MAX_ITERATIONS):
         curvatures = errors * (1 - errors)
         curvature = design.total(curvatures).clamp_min(_NEGLIGIBLE)
-        if iteration & (iteration - 1) == 0:
-            spread = design.row_sums(curvatures, squared=True) / curvature
-        diagonal = torch.addcmul(penalty, spread, curvature).clamp_min(_NEGLIGIBLE)
+        if iteration % _REFRESH_ITERATIONS == 0:
+            spread = design.square_sums(curvatures).mul_(_DAMPING / curvature)
+            spread[:, -1] = 1
+        diagonal = torch.addcmul(penalty, spread, curvature)
         descent = design.row_sums(errors * design.signs).addcmul_(weights, penalty, value=-1)
         scaled = descent / diagonal
         decrement = _dot(descent, scaled)
-        if iteration:
-            size = _dot(weights * diagonal, weights) + curvature
-        else:
-            size = (1 - penalty / diagonal)[:, :-1].sum(1, keepdim=True)
-        live &= ~(decrement <= TOLERANCE**2 * size)
+        # Features in tiny units have tiny log-odds, which the first step finds. Only a gradient
+        # that is rounding error is denied that step.
+        limit = (
+            TOLERANCE**2 * curvature
+            if iteration
+            else _ROUNDING**2 * (spread * curvature / diagonal)[:, :-1].sum(1, keepdim=True)
+        )
+        live &= ~(decrement <= limit)
         momentum = ((decrement - _dot(scaled, previous)) / last_decrement).clamp_min(0)
         direction = scaled.addcmul_(direction, torch.where(live, momentum, 0))
         previous, last_decrement = descent, decrement
@@ -57,14 +65,13 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
             )
             margins = _margins(design, weights)
             errors = _errors(margins)
-        penalized = direction * penalty
         step, margins, errors = _line_search(
             design,
             margins,
             errors,
             design.margins(direction),
-            _dot(penalized, weights),
-            _dot(penalized, direction),
+            _dot(direction[:, :-1], weights[:, :-1]) / c,
+            direction[:, :-1].norm(dim=1, keepdim=True).square() / c,
             live,
         )
         weights.addcmul_(direction, step)

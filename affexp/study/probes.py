@@ -1,7 +1,7 @@
 """The probe stage: a hyperplane for every pair of kept classes, layer and test fold."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,16 +9,16 @@ import numpy as np
 
 from affexp.cache import Arrays, Cache, Entry, content_key
 from affexp.errors import AffexpError
-from affexp.lm.hardware import choose_device
-from affexp.numerics.logistic import fit_pairs
 from affexp.numerics.scaling import standardizer
 from affexp.settings import Settings
 from affexp.study.readings import Readings
 from affexp.study.selection import Selection
 
-FORMAT = 1
+FORMAT = 2
 # The weights and margins of the pairs that are solved together; the solver holds a dozen copies.
 BATCH_VALUES = 12_000_000
+# Two kinds of cache entry, because most analyses need no weights.
+_SCORES, _HYPERPLANES = "probes", "hyperplanes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +50,24 @@ class Probes:
         self.seconds = 0.0
 
     def at(self, layer: int) -> LayerProbes:
-        stored = self._stored(layer, "weights", "intercepts", "lengths")
-        return LayerProbes(*(np.stack(values) for values in stored))
+        stored = self._stored(layer, _HYPERPLANES)
+        return LayerProbes(
+            *(
+                np.stack([part[name][index] for part, index in stored])
+                for name in ("weights", "intercepts", "lengths")
+            )
+        )
 
     def accuracy(self, layer: int) -> np.ndarray:
         """Each pair's accuracy on its test folds. An item on the hyperplane counts one half."""
-        signs = (
-            np.sign(log_odds).reshape(2, -1).sum(axis=1, dtype=float) / len(log_odds)
-            for log_odds in self.held_out(layer)
-        )
-        return np.array([(1 + second - first) / 2 for first, second in signs])
+        return np.array([part["accuracy"][index] for part, index in self._stored(layer, _SCORES)])
 
     def held_out(self, layer: int) -> list[np.ndarray]:
-        """For each pair, the log-odds of its `held_out_items` by the probe that did not see them."""
-        return self._stored(layer, "held_out")[0]
+        """Each pair's log-odds for its `held_out_items`, by the probe that did not see them."""
+        return [
+            part["log_odds"][part["bounds"][index] : part["bounds"][index + 1]]
+            for part, index in self._stored(layer, _SCORES)
+        ]
 
     def held_out_items(self, first: int, second: int) -> np.ndarray:
         """The pair's items in the test folds: the first class's, then as many of the second's."""
@@ -79,48 +83,56 @@ class Probes:
     def _pair_keys(self) -> list[str]:
         return [content_key(sample) for sample in self._samples]
 
-    def _stored(self, layer: int, *names: str) -> list[list[np.ndarray]]:
-        """For each name, every pair's array."""
-        selection = self._selection
-        key = content_key(
-            self.key, self._readings.key, layer, selection.folds, selection.test_folds
-        )
-        entry = self._cache.entry("probes", key)
-        if self._missing(places := _places(entry)):
-            with entry.lock():
-                self._fit(layer, entry, self._missing(_places(entry)))
-            places = _places(entry)
-        wanted = [places[pair] for pair in self._pair_keys]
-        parts = {part: _read_pairs(entry, part, names) for part in dict(wanted)}
-        return [[parts[part][name][index] for part, index in wanted] for name in names]
+    def _entry(self, layer: int, kind: str) -> Entry:
+        folds = self._selection.folds, self._selection.test_folds
+        return self._cache.entry(kind, content_key(self.key, self._readings.key, layer, folds))
 
-    def _missing(self, places: dict[str, tuple[str, int]]) -> list[int]:
+    def _stored(self, layer: int, kind: str) -> list[tuple[Arrays, int]]:
+        """Each pair's part and its index there, after fitting the pairs that have none."""
+        entry = self._entry(layer, kind)
+        if self._missing(entry):
+            with self._entry(layer, _SCORES).lock():
+                if missing := self._missing(entry):
+                    self._fit(layer, missing)
+        places = _places(entry)
+        wanted = [places[pair] for pair in self._pair_keys]
+        parts = {name: entry.read(name) for name in dict(wanted)}
+        return [(parts[name], index) for name, index in wanted]
+
+    def _missing(self, entry: Entry) -> list[int]:
+        places = _places(entry)
         return [index for index, pair in enumerate(self._pair_keys) if pair not in places]
 
-    def _fit(self, layer: int, entry: Entry, pairs: Sequence[int]) -> None:
-        if not pairs:
-            return
+    def _fit(self, layer: int, pairs: Sequence[int]) -> None:
         start = time.perf_counter()
         x = self._readings.layer(layer)
         scale = standardizer(x)[1] if self._settings.protocol.standardize else np.ones(x.shape[1])
-        entry.describe(f"layer {layer}, {len(x)} items")
-        for batch in self._batches(pairs, x.shape[1]):
-            arrays = self._fit_batch(layer, x, scale, batch)
-            entry.write(content_key(arrays["pairs"]), arrays)
+        sizes = [2 * len(self._samples[pair][0]) + x.shape[1] for pair in pairs]
+        batches = np.cumsum(sizes) * len(self._selection.test_folds) // BATCH_VALUES
+        for number in np.unique(batches):
+            batch = np.array(pairs)[batches == number]
+            keys = " ".join(self._pair_keys[pair] for pair in batch)
+            for kind, arrays in self._fit_batch(layer, x, scale, batch).items():
+                entry = self._entry(layer, kind)
+                entry.describe(f"layer {layer} of {len(x)} items")
+                entry.write(
+                    content_key(keys), arrays | {"pairs": np.frombuffer(keys.encode(), np.uint8)}
+                )
         self.seconds += time.perf_counter() - start
 
-    def _batches(self, pairs: Sequence[int], width: int) -> Iterator[np.ndarray]:
-        sizes = [2 * len(self._samples[pair][0]) + width for pair in pairs]
-        numbers = np.cumsum(sizes) * len(self._selection.test_folds) // BATCH_VALUES
-        return (np.array(pairs)[numbers == number] for number in np.unique(numbers))
+    def _fit_batch(
+        self, layer: int, x: np.ndarray, scale: np.ndarray, batch: np.ndarray
+    ) -> dict[str, Arrays]:
+        # torch takes seconds to import, and cached probes do without it.
+        from affexp.lm.hardware import choose_device
+        from affexp.numerics.logistic import fit_pairs
 
-    def _fit_batch(self, layer: int, x: np.ndarray, scale: np.ndarray, batch: np.ndarray) -> Arrays:
         selection, settings = self._selection, self._settings
         samples = [self._samples[pair] for pair in batch]
         tested = selection.folds == np.array(selection.test_folds)[:, None]
         device = choose_device(settings.model.device)
         fits = fit_pairs(
-            x, scale, self._readings.gold, samples, ~tested, settings.analysis.probe_c, device
+            x, scale, selection.members, samples, ~tested, settings.analysis.probe_c, device
         )
         if not fits.converged.all():
             first, second = selection.pairs[batch[fits.converged.all(axis=1).argmin()]]
@@ -134,15 +146,22 @@ class Probes:
             for log_odds, sample in zip(fits.log_odds, samples, strict=True)
         ]
         return {
-            "pairs": np.frombuffer(
-                " ".join(self._pair_keys[pair] for pair in batch).encode(), "u1"
-            ),
-            "weights": fits.weights.astype(np.float32),
-            "intercepts": fits.intercepts,
-            "lengths": fits.lengths,
-            "held_out": np.concatenate(held_out),
-            "ends": np.cumsum([len(values) for values in held_out]),
+            _HYPERPLANES: {
+                "weights": fits.weights.astype(np.float32),
+                "intercepts": fits.intercepts,
+                "lengths": fits.lengths,
+            },
+            _SCORES: {
+                "accuracy": np.array([_accuracy(log_odds) for log_odds in held_out]),
+                "log_odds": np.concatenate(held_out),
+                "bounds": np.cumsum([0, *map(len, held_out)]),
+            },
         }
+
+
+def _accuracy(log_odds: np.ndarray) -> float:
+    first, second = np.sign(log_odds).reshape(2, -1).sum(axis=1, dtype=float)
+    return (len(log_odds) + second - first) / (2 * len(log_odds))
 
 
 def _places(entry: Entry) -> dict[str, tuple[str, int]]:
@@ -151,14 +170,4 @@ def _places(entry: Entry) -> dict[str, tuple[str, int]]:
         pair: (part, index)
         for part in entry.parts()
         for index, pair in enumerate(entry.read(part, "pairs")["pairs"].tobytes().decode().split())
-    }
-
-
-def _read_pairs(entry: Entry, part: str, names: Sequence[str]) -> dict[str, Sequence[np.ndarray]]:
-    arrays = entry.read(part, "ends", *names)
-    return {
-        name: np.split(arrays[name], arrays["ends"][:-1])
-        if name == "held_out"
-        else list(arrays[name])
-        for name in names
     }
