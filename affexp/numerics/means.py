@@ -31,10 +31,9 @@ class FoldMeans:
         return (total @ total.T - (means @ means.mT).sum(axis=0)) / (folds * (folds - 1))
 
     def gram_slopes(self) -> tuple[np.ndarray, np.ndarray]:
-        """That Gram matrix and its slopes."""
-        means = self._normalised()
-        centres = means.mean(axis=0)
-        return self.gram(), _as_errors(means - centres) @ centres.T
+        """That Gram matrix and its slopes, which hold the noise unit fixed."""
+        errors = _as_errors((self.means - self.means.mean(axis=0)) / self.scale)
+        return self.gram(), errors @ self._normalised().mean(axis=0).T
 
     def crossnobis(self) -> np.ndarray:
         return np.sqrt(squared_distances(self.gram()))
