@@ -2,7 +2,7 @@
 
 The objective is scikit-learn's: C x the summed log-loss + |w|^2 / 2, with a free intercept. A
 problem is one pair on one fold, and a side is one class's part of a pair: pair p has sides 2p and
-2p + 1. Means are taken out in float64, so that the solver can work in float32 on any device.
+2p + 1. Offsets are taken out in float64, so that the solver can work in float32 on any device.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,8 @@ from affexp.numerics.logistic_design import TILE_ROWS, ClassBlock, Design
 from affexp.numerics.logistic_solver import minimize
 
 _CHUNK_ROWS = 256
+_ORIGIN_ROWS = 31
+_OUTLIER_RATIO = 10
 _FEWEST_AXES, _MOST_AXES = 128, 1024
 
 
@@ -56,32 +58,34 @@ def fit_pairs(
     axes = np.clip(sum(map(len, sides)) // len(sides) // 3, _FEWEST_AXES, _MOST_AXES)
     basis = Basis.of(x, np.concatenate([items for items, _ in classes]), scale, axes)
     places = np.empty(len(x), int)
-    class_means = torch.empty(len(sides), 1, x.shape[1], dtype=torch.float64)
+    origins = torch.empty(len(sides), 1, x.shape[1], dtype=torch.float64)
     sums, counts = torch.empty(len(sides), folds, x.shape[1]), torch.empty(len(sides), folds, 1)
     tables = []
     for items, own in classes:
         places[items] = np.arange(len(items))
-        rows, class_means[own] = _centred_rows(x[items], basis)
+        origins[own], rows, typical = _centred_rows(x[items], basis)
         signs = np.zeros((len(own), folds, len(rows)), np.int8)
         for table, side in zip(signs, own, strict=True):
             table[:, places[sides[side]]] = training[:, sides[side]] * (1 if side % 2 else -1)
-        used = torch.from_numpy(signs != 0).float()
+        used = (torch.from_numpy(signs != 0) & typical).float()
         sums[own], counts[own] = used @ rows[:, :-1], used.sum(2, keepdim=True)
-        tables.append((own, rows, torch.from_numpy(signs)))
+        tables.append((own, rows, typical, torch.from_numpy(signs)))
 
-    # A problem is centred on its training rows, whose mean is counted from its first class's.
-    gaps = (class_means[1::2] - class_means[::2]).float()
-    centres = (sums[::2] + sums[1::2] + counts[1::2] * gaps) / (counts[::2] + counts[1::2])
+    # A problem is centred on its typical training rows, counting from its first class's origin.
+    gaps = (origins[1::2] - origins[::2]).float()
+    centres = sums[::2] + sums[1::2] + counts[1::2] * gaps
+    centres /= (counts[::2] + counts[1::2]).clamp_min(1)
     shifts = torch.stack([-centres, gaps - centres], dim=1).flatten(0, 1)
     problems = torch.arange(len(samples) * folds).view(-1, folds)
     blocks = [
         ClassBlock(
             rows.to(device),
+            typical.to(device),
             problems[own // 2].flatten().to(device),
             torch.nn.functional.pad(shifts[own].flatten(0, 1), (0, 1)).to(device),
             signs.flatten(0, 1).to(device),
         )
-        for own, rows, signs in tables
+        for own, rows, typical, signs in tables
     ]
     solution, converged = minimize(Design(blocks, problems.numel()), c)
 
@@ -93,7 +97,7 @@ def fit_pairs(
     weights, intercepts = fitted[..., :-1], fitted[..., -1]
     return PairFits(
         weights=basis.plain_weights(weights),
-        intercepts=(intercepts - torch.linalg.vecdot(weights, class_means[::2] + centres)).numpy(),
+        intercepts=(intercepts - torch.linalg.vecdot(weights, origins[::2] + centres)).numpy(),
         lengths=weights.norm(dim=2).numpy(),
         converged=converged.view(-1, folds).cpu().numpy(),
         log_odds=[np.hstack([odds[side], odds[side + 1]]) for side in range(0, len(sides), 2)],
@@ -117,11 +121,17 @@ def _classes(
     ]
 
 
-def _centred_rows(x: np.ndarray, basis: Basis) -> tuple[Tensor, Tensor]:
-    """A class's coordinates about their mean, with a column of ones and whole tiles; that mean."""
-    mean = x.mean(axis=0, dtype=np.float64, keepdims=True)
-    rows = torch.ones(len(x) + -len(x) % TILE_ROWS, x.shape[1] + 1)
+def _centred_rows(x: np.ndarray, basis: Basis) -> tuple[Tensor, Tensor, Tensor]:
+    """A class's origin, its coordinates about that, and the mask of those that are no outliers.
+
+    The rows gain a column of ones, and are padded to whole tiles.
+    """
+    origin = np.median(x[:_ORIGIN_ROWS].astype(float), axis=0, keepdims=True)
+    rows = torch.zeros(len(x) + -len(x) % TILE_ROWS, x.shape[1] + 1)
+    rows[:, -1] = 1
     for start in range(0, len(x), _CHUNK_ROWS):
         chunk = x[start : start + _CHUNK_ROWS]
-        rows[start : start + len(chunk), :-1] = basis.coordinates(chunk - mean)
-    return rows, basis.coordinates(mean)
+        rows[start : start + len(chunk), :-1] = basis.coordinates(chunk - origin)
+    norms = rows[:, :-1].norm(dim=1)
+    typical = norms <= _OUTLIER_RATIO * norms[: len(x)].quantile(0.9, interpolation="lower")
+    return basis.coordinates(origin), rows, typical
