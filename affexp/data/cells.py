@@ -1,16 +1,19 @@
 """One spelling for the values of every format."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+NUMBER = re.compile(r"[-+]?(?:\d{1,15}(?:\.\d*)?|\.\d+)(?:e\+?\d\d?|e-\d+)?")
+
 
 def cell_text(value: Any) -> str:
     """A cell as a person would type it: 1.0 is "1", and a missing value is empty."""
     if isinstance(value, str):
-        return value.replace("\r\n", "\n").replace("\r", "\n").strip()
+        return unicodedata.normalize("NFC", unix_lines(value).strip())
     if isinstance(value, bytes):
         return cell_text(value.decode("utf-8", "backslashreplace"))
     if isinstance(value, list | tuple | np.ndarray):
@@ -20,10 +23,19 @@ def cell_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def fold(name: str) -> str:
     """The form in which labels, words and column names are compared."""
     visible = name.replace("\ufeff", "").replace("\u200b", "")
-    return " ".join(unicodedata.normalize("NFC", visible.casefold()).split())
+    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+
+
+def letters(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", fold(name)) or fold(name)
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

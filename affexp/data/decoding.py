@@ -3,6 +3,7 @@
 import json
 
 from affexp.data import limits
+from affexp.data.cells import unix_lines
 from affexp.data.files import File
 from affexp.errors import AffexpError
 
@@ -30,4 +31,4 @@ def read_text(file: File) -> tuple[str, tuple[str, ...]]:
             f"{file.path.name} is not UTF-8 and was read as Windows-1252. If {sample!r} (line "
             f"{line}) looks wrong, save it as UTF-8.",
         )
-    return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n"), notices
+    return unix_lines(text.rstrip("\0\x1a")), notices

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from affexp.cache import content_key
 from affexp.errors import AffexpError
 
 BUNDLED = Path(__file__).parent / "bundled"
+_TAIL_BYTES = 2**18
 
 Paths = str | os.PathLike[str] | Sequence[str]
 
@@ -19,16 +21,19 @@ class File:
 
     path: Path
     size: int
-    version: tuple[int, ...]
+    version: tuple[int | str, ...]
 
     @classmethod
     def at(cls, path: Path) -> "File":
         try:
             with path.open("rb") as stream:
                 status = os.fstat(stream.fileno())
+                # A small file can be written twice within one tick of the file system's clock.
+                stream.seek(max(status.st_size - _TAIL_BYTES, 0))
+                tail = content_key(stream.read())
         except OSError as error:
             raise AffexpError(f"Cannot read {path}: {error.strerror}.") from None
-        version = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+        version = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns, tail)
         return cls(path.absolute(), status.st_size, version)
 
 

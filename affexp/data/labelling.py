@@ -1,20 +1,21 @@
 """From the labels as they were written to the classes of a run, for every kind of source."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from affexp.data import limits
-from affexp.data.cells import fold, listing
+from affexp.data.cells import NUMBER, cell_text, fold, letters, listing
 from affexp.data.corpus import NO_ANSWER
 from affexp.data.decoding import read_text
 from affexp.data.files import find_file
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
-INTEGER = re.compile(r"([-+]?\d{1,18})(?:\.0*)?")
+_MISSING = {"na", "n/a", "nan", "null", "#n/a"}
 _ITEM = re.compile(r"""'[^']*'|"[^"]*"|-?\d++(?:\.0*)?""")
 _LIST = re.compile(rf"\[(?:[\s,]*+(?:{_ITEM.pattern}))*+[\s,]*\]")
 
@@ -28,11 +29,14 @@ class Naming:
 
     @classmethod
     def of(cls, dataset: DatasetSettings) -> "Naming":
-        names = dataset.label_names or ()
+        names: Sequence[str] = dataset.label_names or ()
         if isinstance(names, str):
             names = read_text(find_file("dataset.label_names", names))[0].strip().split("\n")
-        if not all(map(fold, names)):
-            raise AffexpError("dataset.label_names holds an empty name. Give one for each number.")
+        if not all(map(fold, names)) or {"[", "{"} & set(map(fold, names)):
+            raise AffexpError(
+                "dataset.label_names must be a list, or a file with one name on each line, and no "
+                "name may be empty."
+            )
         merges = {
             (_plain(old), None if new is None else fold(new))
             for old, new in dataset.label_map.items()
@@ -46,7 +50,7 @@ class Naming:
     def name(self, written: str) -> str:
         """The label before merging. A number that has no name stays a number."""
         label = _plain(written)
-        known = INTEGER.fullmatch(label) and 0 <= int(label) < len(self.names)
+        known = NUMBER.fullmatch(label) and label.isdecimal() and int(label) < len(self.names)
         return self.names[int(label)] if known else label
 
 
@@ -75,13 +79,15 @@ def label_items(
     """Name, merge, drop and cap. `place` says where an item is, for messages."""
     names = {label: naming.name(label) for label in dict.fromkeys(written)}
     present, merges = set(names.values()), naming.merges
-    _check_names(names, naming, lambda label: place(written.index(label)))
+    reasons = {name: _reason_to_drop(name, present, merges) for name in present}
+    for label, name in names.items():
+        if not reasons[name] and (problem := _problem(name, naming)):
+            raise AffexpError(f"{place(written.index(label))}: {problem}")
     if unknown := merges.keys() - present - set(naming.names):
         raise AffexpError(
             f"dataset.label_map names {listing(sorted(unknown))}, which no item has. "
             f"The labels are {listing(sorted(present), 40)}."
         )
-    reasons = {name: _reason_to_drop(name, present, merges) for name in present}
     classes = {name: merges.get(name) or name for name in present if not reasons[name]}
     labels = tuple(sorted(set(classes.values())))
     notices = []
@@ -89,11 +95,7 @@ def label_items(
         items = [item for item, label in enumerate(written) if reasons[names[label]] == reason]
         notices.append(left_out(len(items), reason, place(items[0])))
     _check_classes(labels, notices)
-    if naming.names and naming.names[0] not in present:
-        notices.append(
-            f"No item has label 0 ({naming.names[0]}). dataset.label_names counts from 0; "
-            "if your labels count from 1, name them with dataset.label_map instead."
-        )
+    notices += _doubts(labels, naming, present)
     index = {name: labels.index(label) for name, label in classes.items()}
     gold = np.array([index.get(names[label], -1) for label in written])
     kept = _capped(gold, dataset)
@@ -113,7 +115,7 @@ def _plain(written: str) -> str:
     label = fold(written)
     if _LIST.fullmatch(label) and len(items := _ITEM.findall(label)) < 2:
         label = "".join(items).strip("'\" ")
-    return str(int(number[1])) if (number := INTEGER.fullmatch(label)) else label
+    return cell_text(float(label)) if NUMBER.fullmatch(label) else label
 
 
 def _reason_to_drop(name: str, present: Collection[str], merges: dict[str, str | None]) -> str:
@@ -123,26 +125,36 @@ def _reason_to_drop(name: str, present: Collection[str], merges: dict[str, str |
         return "with no label"
     parts = [part.strip("[]() '\"") for part in re.split("[,;|]", name)]
     # "calm, at ease" is one label, unless "calm" is a label too.
-    joined = any(part in present for part in parts if part) or all(map(INTEGER.fullmatch, parts))
+    joined = any(part in present for part in parts if part) or all(map(NUMBER.fullmatch, parts))
     if _LIST.fullmatch(name) or (len(parts) > 1 and joined):
         return "with several labels"
     return ""
 
 
-def _check_names(names: dict[str, str], naming: Naming, place: Callable[[str], str]) -> None:
-    merges = naming.merges
-    for written, name in names.items():
-        if len(name) > limits.LABEL_CHARACTERS:
-            raise AffexpError(
-                f"{place(written)}: the label has {len(name):,} characters, and the limit is "
-                f"{limits.LABEL_CHARACTERS}. Is dataset.label_column the right column?"
-            )
-        if naming.names and INTEGER.fullmatch(name) and name not in (*naming.names, *merges):
-            raise AffexpError(
-                f"{place(written)}: label {name} has no name, since the names stand for 0 to "
-                f"{len(naming.names) - 1}. Add it to dataset.label_names, or name or drop it with "
-                "dataset.label_map, which also suits labels that count from 1."
-            )
+def _problem(name: str, naming: Naming) -> str:
+    if len(name) > limits.LABEL_CHARACTERS:
+        return (
+            f"the label has {len(name):,} characters, and the limit is {limits.LABEL_CHARACTERS}. "
+            "Is dataset.label_column the right column?"
+        )
+    if naming.names and name not in naming.names and name not in naming.merges:
+        return (
+            f"the label {name!r} has no name, since dataset.label_names stands for 0 to "
+            f"{len(naming.names) - 1}. Add it there, or name or drop it with dataset.label_map, "
+            "which also suits labels that count from 1."
+        )
+    return ""
+
+
+def _doubts(labels: Sequence[str], naming: Naming, present: Collection[str]) -> Iterator[str]:
+    """What may well be meant, but is more often a slip."""
+    if unused := [f"{number} ({n})" for number, n in enumerate(naming.names) if n not in present]:
+        yield f"dataset.label_names counts from 0, and no item has label {listing(unused)}."
+    spellings = Counter(map(letters, labels))
+    if alike := [repr(label) for label in labels if spellings[letters(label)] > 1]:
+        yield f"{listing(alike)} are separate classes. dataset.label_map can merge them."
+    for label in sorted(_MISSING.intersection(labels)):
+        yield f"{label!r} is a class. If it means no label, map it to null in dataset.label_map."
 
 
 def _check_classes(labels: Sequence[str], notices: Sequence[str]) -> None:

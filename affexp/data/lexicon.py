@@ -1,11 +1,10 @@
 """Files of word norms, in the layouts that their publishers and users give them."""
 
-import math
 import re
 from dataclasses import replace
 from functools import lru_cache
 
-from affexp.data.cells import cell_text, fold
+from affexp.data.cells import NUMBER, cell_text, fold
 from affexp.data.decoding import read_text
 from affexp.data.files import File
 from affexp.data.tables import Column, Table, read_table
@@ -15,10 +14,12 @@ from affexp.errors import AffexpError
 # Every (valence, arousal) that a file gives a word, in the file's order.
 Lexicon = dict[str, list[tuple[float, float]]]
 
+_VALENCE = ("valence", "valence mean", "mean valence", "ValMn", "V.Mean.Sum", "VAL", "VAL_M")
+_AROUSAL = ("arousal", "arousal mean", "mean arousal", "AroMn", "A.Mean.Sum", "AROU", "AROU_M")
 COLUMNS = (
     Column("word", ("word", "words", "term", "description", "label", "emotion"), preferred="word"),
-    Column("valence", ("valence", "valence mean", "mean valence", "ValMn", "V.Mean.Sum", "VAL")),
-    Column("arousal", ("arousal", "arousal mean", "mean arousal", "AroMn", "A.Mean.Sum", "AROU")),
+    Column("valence", _VALENCE),
+    Column("arousal", _AROUSAL),
 )
 # NRC-VAD also comes without a header.
 NRC_COLUMNS = tuple(
@@ -26,7 +27,6 @@ NRC_COLUMNS = tuple(
     for place, column in enumerate(COLUMNS, 1)
 )
 _MISSING = {"", ".", "-", "na", "n/a", "nan", "null"}
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _SECTION = re.compile(
     r'^[ \t"]*(all|male|female) subjects[ \t,;:"]*$', re.IGNORECASE | re.MULTILINE
 )
@@ -61,6 +61,6 @@ def _table(file: File, columns: tuple[Column, ...]) -> Table:
 def _number(written: str, place: str) -> float:
     """No rating reaches a thousand, so a comma is a decimal comma."""
     plain = written.replace(",", ".").replace("−", "-")
-    if not _NUMBER.fullmatch(plain) or not math.isfinite(float(plain)):
+    if not NUMBER.fullmatch(plain):
         raise AffexpError(f"{place}: the rating {written!r} is not a number. Mend or empty it.")
     return float(plain)

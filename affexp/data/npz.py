@@ -57,7 +57,9 @@ class StoredArray:
         with self._file.path.open("rb") as stream:
             stream.seek(self._member.header_offset + 26)
             offset = sum(struct.unpack("<HH", stream.read(4))) + stream.tell() + self._start
-            return np.memmap(stream, self.dtype, "r", offset, self.shape, "CF"[self._fortran])  # type: ignore[call-overload]
+            return np.memmap(
+                stream, self.dtype, "r", offset, self.shape, "F" if self._fortran else "C"
+            )
 
     @cached_property
     def _stream(self) -> IO[bytes]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from affexp.data import texts
-from affexp.data.cells import listing
+from affexp.data.cells import NUMBER, listing
 from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.eeg import read_eeg
 from affexp.data.features import check_vectors, feature_set, read_vectors
@@ -16,8 +16,8 @@ from affexp.data.files import BUNDLED, Paths, find_file, find_files
 from affexp.data.goemotions import goemotions_items
 from affexp.data.hub import hub_items
 from affexp.data.items import Items
-from affexp.data.labelling import INTEGER, Naming, label_items
-from affexp.data.tables.frames import frame_table
+from affexp.data.labelling import Naming, label_items
+from affexp.data.tables.frames import frame_table, with_gaps_as_none
 from affexp.data.texts import Texts
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
@@ -67,9 +67,11 @@ def from_arrays(
     """`features` is items x width or layers x items x width. `predictions` may be None."""
     try:
         array = np.asarray(features)
-    except ValueError:
-        raise AffexpError("Every layer and item of `features` must have the same shape.") from None
-    return feature_set(check_vectors("The arrays", array, labels, predictions), dataset)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise AffexpError(f"`features` must convert to one NumPy array: {error}") from None
+    answers = None if predictions is None else with_gaps_as_none(predictions)
+    vectors = check_vectors("The arrays", array, with_gaps_as_none(labels), answers)
+    return feature_set(vectors, dataset)
 
 
 def read_texts(path: Paths, text_column: str | None) -> Texts:
@@ -85,9 +87,10 @@ def _demo_items() -> Items:
 
 def _corpus(items: Items, dataset: DatasetSettings) -> Corpus:
     labelling = label_items(items.labels, Naming.of(dataset), dataset, items.place)
-    if all(map(INTEGER.fullmatch, labelling.labels)) and not dataset.label_names:
+    numbers = list(filter(NUMBER.fullmatch, labelling.labels))
+    if len(numbers) > 1 and not dataset.label_names:
         raise AffexpError(
-            f"The labels are numbers ({listing(labelling.labels)}), and the model is asked for "
+            f"The labels include numbers ({listing(numbers)}), and the model is asked for "
             "words. Name them, from 0, with dataset.label_names=[anger,joy,…] or a file of names; "
             "or choose a column of names with dataset.label_column."
         )

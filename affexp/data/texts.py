@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from affexp.data import limits
-from affexp.data.cells import cell_text
+from affexp.data.cells import cell_text, fold
 from affexp.data.decoding import read_text
 from affexp.data.files import File
 from affexp.data.items import Items
@@ -66,7 +66,7 @@ def table_items(tables: Iterable[Table], columns: tuple[Column, Column]) -> Item
         texts += found.values()
         labels += [cell_text(written[row]) for row in found]
         places += [(table.source, table.unit, table.numbers[row]) for row in found]
-        notices += remarks
+        notices += _choices(table, columns) + remarks
         limits.check_rows("dataset.path", len(texts))
     return Items(
         tuple(texts), tuple(labels), lambda item: "{}, {} {}".format(*places[item]), tuple(notices)
@@ -81,7 +81,7 @@ def unlabelled_texts(files: Sequence[File], column: Column) -> Texts:
         table = _plain_lines(file, column) or read_table(file, [column])
         found, remarks = _texts(table, table.find(column))
         entries += [(text, table.numbers[row], table.source) for row, text in found.items()]
-        notices += remarks
+        notices += _choices(table, [column]) + remarks
     texts, rows, sources = zip(*entries, strict=True)
     return Texts(texts, rows, tuple(notices), sources)
 
@@ -97,6 +97,16 @@ def _plain_lines(file: File, column: Column) -> Table | None:
     lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     return Table(
         str(file.path), "line", ["text"], list(lines), lambda _: [*lines.values()], notices
+    )
+
+
+def _choices(table: Table, columns: Sequence[Column]) -> tuple[str, ...]:
+    """Says which columns were taken, where neither the user nor their names say so."""
+    names = [(column, table.header[table.find(column)]) for column in columns]
+    return tuple(
+        f"{table.source}: took the column {name!r} as the {column.role}."
+        for column, name in names
+        if not column.chosen and not fold(name).startswith(column.role)
     )
 
 

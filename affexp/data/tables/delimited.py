@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from affexp.data import limits
 from affexp.data.tables.table import (
@@ -66,7 +67,9 @@ def find_header(
         fitting = [separator for separator, cells in splits.items() if is_header(cells, columns)]
         if fitting:
             separator = max(fitting, key=lambda separator: len(splits[separator]))
-            return Layout(separator, splits[separator], number)
+            above = [_cells(title, separator) for title in lines[: number - 1]]
+            if is_header(splits[separator], columns, above):
+                return Layout(separator, splits[separator], number)
     return None
 
 
@@ -81,8 +84,8 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _parse(source: str, lines: Sequence[str], layout: Layout, quoting: int) -> list[Row]:
-    reader = csv.reader(  # type: ignore[call-overload]
+def _parse(source: str, lines: Sequence[str], layout: Layout, quoting: Literal[0, 3]) -> list[Row]:
+    reader = csv.reader(
         (f"{line}\n" for line in lines[layout.start :]),
         delimiter=layout.separator,
         quoting=quoting,
@@ -99,7 +102,7 @@ def _parse(source: str, lines: Sequence[str], layout: Layout, quoting: int) -> l
     except csv.Error:
         raise _stray_quote(source, number) from None
     _check_widths(source, rows, layout)
-    _check_swallowed(source, lines, rows, layout)
+    _check_swallowed(source, rows, layout)
     return rows
 
 
@@ -112,14 +115,20 @@ def _parse_unquoted(
     try:
         return _parse(source, lines, layout, csv.QUOTE_NONE)
     except AffexpError as unquoted:
-        # Where the file has no quoted line breaks, this one names the row that is really at fault.
+        # Whether the file was meant to be quoted is unknown, so both readings are named.
         raise AffexpError(" Or: ".join(dict.fromkeys([str(error), str(unquoted)]))) from None
 
 
 def _check_widths(source: str, rows: Sequence[Row], layout: Layout) -> None:
-    width = max(place for place, name in enumerate(layout.header, 1) if name)
+    def is_used(place: int) -> bool:
+        """A column with no name, as under a merged heading, counts if most rows fill it."""
+        return bool(layout.header[place]) or 2 * sum(any(c[place:]) for _, c in rows) > len(rows)
+
+    width = 1 + max(filter(is_used, range(len(layout.header))))
+    # Empty fields at the end are padding only where the header or every row has them.
+    padded = max(len(layout.header), min((len(cells) for _, cells in rows), default=0))
     for number, cells in rows:
-        if len(cells) < width or any(map(str.strip, cells[width:])):
+        if not width <= len(cells) <= padded or any(map(str.strip, cells[width:])):
             raise AffexpError(
                 f"{source}, line {number}: expected {width} fields but found {len(cells)}. Put "
                 f"double quotes around a field that holds {layout.separator!r} or a line break, "
@@ -127,24 +136,27 @@ def _check_widths(source: str, rows: Sequence[Row], layout: Layout) -> None:
             )
 
 
-def _check_swallowed(
-    source: str, lines: Sequence[str], rows: Sequence[Row], layout: Layout
-) -> None:
-    """Two stray quotes make valid CSV of several rows. Then each line looks like a row itself."""
-    spans = [(number, sum(cell.count("\n") for cell in cells)) for number, cells in rows]
-    if layout.separator == NO_SEPARATOR or not any(breaks for _, breaks in spans):
+def _check_swallowed(source: str, rows: Sequence[Row], layout: Layout) -> None:
+    """Two stray quotes make one valid field of several rows, with their other fields inside."""
+    spanning = [
+        (number, place, cell)
+        for number, cells in rows
+        for place, cell in enumerate(cells)
+        if "\n" in cell
+    ]
+    if not spanning or layout.separator == NO_SEPARATOR:
         return
-    seen = {cell.casefold() for _, cells in rows for cell in cells if cell.strip()}
-
-    def is_row(line: str) -> bool:
-        cells = line.casefold().split(layout.separator)
-        # Prose holds commas, but hardly ever around another row's whole value.
-        familiar = layout.separator == "\t" or not seen.isdisjoint(cells)
-        return len(cells) >= len(layout.header) and familiar
-
-    for number, breaks in spans:
-        if breaks and is_row(lines[number - 1]) and is_row(lines[number - 1 + breaks]):
-            raise _stray_quote(source, number)
+    seen = {
+        (place, cell.casefold()) for _, cells in rows for place, cell in enumerate(cells) if cell
+    }
+    for number, place, cell in spanning:
+        first, *_, last = (line.split(layout.separator) for line in cell.casefold().split("\n"))
+        following = range(len(layout.header) - 1, place, -1)
+        if len(first) > len(following) and len(last) > place:
+            inside = [*zip(following, reversed(first), strict=False), *enumerate(last[:place])]
+            # Prose holds commas, but hardly ever right beside another row's whole value.
+            if layout.separator == "\t" or not seen.isdisjoint(inside):
+                raise _stray_quote(source, number)
 
 
 def _stray_quote(source: str, number: int) -> AffexpError:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from affexp.data import limits
 from affexp.data.tables.table import Table
 from affexp.errors import AffexpError
@@ -41,7 +43,15 @@ def frame_table(frame: "pd.DataFrame") -> Table:
     limits.check_rows("The DataFrame", len(frame))
 
     def column(place: int) -> list[Any]:
-        values = frame.iloc[:, place]
-        return [None if gap else value for value, gap in zip(values, values.isna(), strict=True)]
+        return list(with_gaps_as_none(frame.iloc[:, place]))
 
     return Table("The DataFrame", "position", list(map(str, frame)), range(len(frame)), column)
+
+
+def with_gaps_as_none(values: Any) -> np.ndarray:
+    """pandas has several values for a gap, which would otherwise be read as words."""
+    import pandas as pd
+
+    cells = np.array(values, dtype=object)
+    cells[pd.isna(cells)] = None
+    return cells

@@ -1,15 +1,16 @@
 """A table of any format, and how its columns are found."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from affexp.data.cells import cell_text, fold, listing
+from affexp.data import limits
+from affexp.data.cells import cell_text, letters, listing
 from affexp.errors import AffexpError
 
 # How far down a header may be. ANEW's is under 35 lines of prose.
 HEADER_ROWS = 100
+_TITLE_LINES = 3
 
 Row = tuple[int, Sequence[Any]]
 
@@ -30,9 +31,9 @@ class Column:
     def matches(self, header: Sequence[str]) -> list[int]:
         if self.chosen and self.chosen in header:
             return [place for place, name in enumerate(header) if name == self.chosen]
-        keys = [column_key(name) for name in header]
+        keys = [letters(name) for name in header]
         names = [self.preferred] if self.preferred in keys else self.usual
-        wanted = {column_key(name or "") for name in ([self.chosen] if self.chosen else names)}
+        wanted = {letters(name or "") for name in ([self.chosen] if self.chosen else names)}
         return [place for place, key in enumerate(keys) if key and key in wanted]
 
 
@@ -50,13 +51,14 @@ class Table:
     @classmethod
     def of_rows(cls, source: str, unit: str, header: Sequence[str], rows: Sequence[Row]) -> "Table":
         """Leaves out empty rows, and the copies of the header that joining files leaves behind."""
-        first = column_key(header[0]) if header else ""
+        limits.check_rows(source, len(rows))
+        first = letters(header[0]) if header else ""
         keys = _keys(header)
         filled = [row for row in rows if any(map(cell_text, row[1]))]
         body = [
             (number, cells)
             for number, cells in filled
-            if column_key(cell_text(cells[0])) != first or _keys(cells) != keys
+            if letters(cell_text(cells[0])) != first or _keys(cells) != keys
         ]
 
         def column(place: int) -> list[Any]:
@@ -95,12 +97,14 @@ class Table:
         raise AffexpError(f"{self.source}: {problem}. Its columns: {columns}. {remedy}.")
 
 
-def column_key(name: str) -> str:
-    """Names match whatever their case and punctuation."""
-    return re.sub(r"[\W_]+", "", fold(name)) or fold(name)
-
-
-def is_header(cells: Sequence[str], columns: Sequence[Column]) -> bool:
+def is_header(
+    cells: Sequence[str], columns: Sequence[Column], above: Sequence[Sequence[str]] = ()
+) -> bool:
+    """One usual name, such as "comment", may be a mere value. Then rows like it lie above it."""
+    if len(columns) == 1 and not columns[0].chosen:
+        width = sum(map(bool, cells))
+        if sum(sum(map(bool, row)) == width for row in above) > (_TITLE_LINES if width == 1 else 0):
+            return False
     return all(column.matches(cells) for column in columns)
 
 
@@ -114,9 +118,9 @@ def likeliest_header(rows: Sequence[Sequence[str]], columns: Sequence[Column]) -
 
 
 def title_notice(source: str, unit: str, header: int, titles: int) -> tuple[str, ...]:
-    notice = f"{source}: the header is {unit} {header}; the {titles} filled above it are not read."
+    notice = f"{source}: the header is {unit} {header}. Left out above it: {titles} {unit}(s)."
     return (notice,) if titles else ()
 
 
 def _keys(cells: Sequence[Any]) -> list[str]:
-    return [key for cell in cells if (key := column_key(cell_text(cell)))]
+    return [key for cell in cells if (key := letters(cell_text(cell)))]

@@ -33,7 +33,7 @@ def read_workbook(path: Path, columns: Sequence[Column]) -> Table:
     starts = {
         title: found[0]
         for title, top in tops.items()
-        if (found := [index for index, cells in enumerate(top) if is_header(cells, columns)])
+        if (found := [at for at, cells in enumerate(top) if is_header(cells, columns, top[:at])])
     }
     if not starts:
         header = likeliest_header(list(chain.from_iterable(tops.values())), columns)
