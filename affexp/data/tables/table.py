@@ -112,7 +112,9 @@ def likeliest_header(rows: Sequence[Sequence[str]], columns: Sequence[Column]) -
     """The row to show to the user when none names every column."""
 
     def likeness(cells: Sequence[str]) -> tuple[int, bool]:
-        return sum(bool(column.matches(cells)) for column in columns), sum(map(bool, cells)) > 1
+        named = sum(bool(column.matches(cells)) for column in columns)
+        # A row that names them all was already turned down, as a mere value.
+        return 0 if named == len(columns) else named, sum(map(bool, cells)) > 1
 
     return max(filter(any, rows), key=likeness, default=())
 
