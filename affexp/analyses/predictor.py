@@ -2,18 +2,21 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel, JsonValue
 from safetensors.numpy import load, save
 
 from affexp.cache import content_key
 from affexp.errors import AffexpError
 from affexp.numerics.calibration import Logistic
-from affexp.numerics.confidence import Calibrator, Evidence
+from affexp.numerics.confidence import Calibrator, Evidence, summarise_scores
 from affexp.numerics.margins import Hyperplanes
+from affexp.numerics.readout import Blend, Readout
 from affexp.study.extraction import Instrument
 
 FORMAT = 1
@@ -24,56 +27,56 @@ WEIGHTS_FILE, CARD_FILE = "predictor.safetensors", "predictor.json"
 class Predictor:
     """One fold's probes and readout, and a calibrator that was tested with them.
 
-    `readout` is layers x width x labels, for unscaled vectors. `ratings` holds each label's
-    valence and arousal, or NaN. `bias` is what debiasing takes from the label scores.
+    `ratings` holds each label's valence and arousal, or NaN. `bias` is what debiasing takes from
+    the label scores.
     """
 
     layers: np.ndarray
     planes: tuple[Hyperplanes, ...]
-    readout: np.ndarray
-    readout_offsets: np.ndarray
+    blend: Blend
+    readout: Readout
     calibrator: Calibrator
     ratings: np.ndarray
     bias: np.ndarray
 
-    def evidence(self, features: np.ndarray, answers: np.ndarray, clues: np.ndarray) -> Evidence:
-        """`features` is items x width for every layer of the model; `clues` are the scores'."""
+    def evidence(
+        self,
+        features: np.ndarray,
+        answers: np.ndarray,
+        scores: tuple[np.ndarray, np.ndarray] | None,
+    ) -> Evidence:
+        """`features` is items x width for every layer of the model; `scores` raw and debiased."""
         vectors, items = features[self.layers], np.arange(len(answers))
+        logs, clues = summarise_scores(scores, answers)
         margins = [
             planes.summarise(x, answers, items)
             for planes, x in zip(self.planes, vectors, strict=True)
         ]
-        logits = (vectors @ self.readout).sum(axis=0) + self.readout_offsets
+        logits = self.readout.logits(self.blend.apply(vectors, logs))
         return Evidence(answers, logits, np.hstack([*margins, clues]))
 
     def to_bytes(self) -> bytes:
-        arrays = {
-            "layers": self.layers,
-            "classes": self.planes[0].classes,
-            "normals": [planes.normals for planes in self.planes],
-            "offsets": [planes.offsets for planes in self.planes],
-            "readout": self.readout,
-            "readout_offsets": self.readout_offsets,
-            "sharpness": self.calibrator.sharpness,
-            "log_prior": self.calibrator.log_prior,
-            "weights": self.calibrator.logistic.weights,
-            "intercept": self.calibrator.logistic.intercept,
-            "ratings": self.ratings,
-            "bias": self.bias,
-        }
-        return save({name: np.asarray(values, order="C") for name, values in arrays.items()})
+        """Each array goes under its path, such as `calibrator.link.weights`."""
+        nested = asdict(self)
+        nested["planes"] = dict(enumerate(nested["planes"]))
+        arrays = pd.json_normalize(nested).iloc[0]
+        return save({str(path): np.asarray(array, order="C") for path, array in arrays.items()})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Predictor":
         arrays = load(content)
-        planes = zip(arrays["normals"], arrays["offsets"], strict=True)
-        logistic = Logistic(arrays["weights"], float(arrays["intercept"]))
+
+        def part(kind: Any, path: str, **nested: Logistic) -> Any:
+            names = [field.name for field in fields(kind) if field.name not in nested]
+            return kind(**{name: arrays[f"{path}.{name}"] for name in names}, **nested)
+
+        fits = {name: part(Logistic, f"calibrator.{name}") for name in ("logistic", "link")}
         return cls(
             arrays["layers"],
-            tuple(Hyperplanes(arrays["classes"], *plane) for plane in planes),
-            arrays["readout"],
-            arrays["readout_offsets"],
-            Calibrator(float(arrays["sharpness"]), arrays["log_prior"], logistic),
+            tuple(part(Hyperplanes, f"planes.{place}") for place in range(len(arrays["layers"]))),
+            part(Blend, "blend"),
+            part(Readout, "readout"),
+            part(Calibrator, "calibrator", **fits),
             arrays["ratings"],
             arrays["bias"],
         )

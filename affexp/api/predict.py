@@ -11,10 +11,10 @@ import pandas as pd
 from affexp.analyses.predictor import Card, Predictor, read_predictor
 from affexp.cache import Cache
 from affexp.console import progress, say
+from affexp.data.cells import cell_text
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
-from affexp.numerics.confidence import score_clues
 from affexp.settings import make_settings
 from affexp.study.extraction import Instrument
 
@@ -40,7 +40,7 @@ def predict(
     instrument = _instrument(card, model, device, trust_remote_code)
     if np.isnan(predictor.ratings).all():
         say("Too few of the run's labels have Glasgow ratings, so valence and arousal stay empty.")
-    plain = [text.strip() for text in given]
+    plain = [cell_text(text) for text in given]
     scored = _score(predictor, instrument, card.labels, set(plain))
     table = pd.DataFrame([scored[text] for text in plain], columns=COLUMNS, index=index)
     table.insert(0, "text", given)
@@ -116,8 +116,7 @@ def _score(
             reading = reader.read([text], advance)
             debiased = reading.scores - predictor.bias[instrument.orders([text])]
             answers = instrument.answers(debiased, reading.generated)
-            clues = score_clues(reading.scores, debiased, answers)
-            evidence = predictor.evidence(reading.features, answers, clues)
+            evidence = predictor.evidence(reading.features, answers, (reading.scores, debiased))
             verdict: tuple[Any, ...] = (None, np.nan)
             if answers[0] != NO_ANSWER:
                 verdict = (labels[answers[0]], calibrator.confidence(evidence)[0])

@@ -30,9 +30,7 @@ def fit_logistic(x: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray
     Unlike scikit-learn's, it takes targets between 0 and 1, and a penalty for each column of the
     items x columns `x`. The intercept is free.
     """
-    centre = x.mean(axis=0)
-    design = np.column_stack([x - centre, np.ones(len(x))])
-    ridge = np.append(np.broadcast_to(penalty, x.shape[1]), 0)
+    design, ridge = _with_intercept(x, penalty)
 
     def loss(weights: np.ndarray) -> float:
         odds = design @ weights
@@ -43,15 +41,23 @@ def fit_logistic(x: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray
     for _ in range(_NEWTON_STEPS):
         fitted = expit(design @ weights)
         gradient = (fitted - targets) @ design + ridge * weights
-        weighted = design * np.sqrt(fitted * (1 - fitted))[:, None]
-        step = np.linalg.solve(weighted.T @ weighted + np.diag(ridge), gradient)
+        step = np.linalg.solve(_hessian(design, fitted, ridge), gradient)
         if gradient @ step < _TOLERANCE * len(x):
             weights -= step
             break
         while (lower := loss(weights - step)) > current:
             step /= 2
         weights, current = weights - step, lower
-    return Logistic(weights[:-1], weights[-1] - centre @ weights[:-1])
+    return Logistic(weights[:-1], weights[-1] - x.mean(axis=0) @ weights[:-1])
+
+
+def left_out_log_odds(
+    fit: Logistic, x: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray
+) -> np.ndarray:
+    """Nearly the log-odds that each item would get from a fit without it: one Newton step away."""
+    (design, ridge), fitted = _with_intercept(x, penalty), fit.probability(x)
+    reach = ((design @ np.linalg.inv(_hessian(design, fitted, ridge))) * design).sum(axis=1)
+    return fit.log_odds(x) + (fitted - targets) * reach / (1 - fitted * (1 - fitted) * reach)
 
 
 def fit_platt(scores: np.ndarray, correct: np.ndarray) -> Logistic:
@@ -69,3 +75,13 @@ def fit_sharpness(logits: np.ndarray, log_prior: np.ndarray, gold: np.ndarray) -
         return -posterior[np.arange(len(gold)), gold].mean()
 
     return float(np.exp(minimize_scalar(loss, bounds=(-6, 2), options={"xatol": 0.01}).x))
+
+
+def _with_intercept(x: np.ndarray, penalty: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    design = np.column_stack([x - x.mean(axis=0), np.ones(len(x))])
+    return design, np.append(np.broadcast_to(penalty, x.shape[1]), 0)
+
+
+def _hessian(design: np.ndarray, fitted: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    weighted = design * np.sqrt(fitted * (1 - fitted))[:, None]
+    return weighted.T @ weighted + np.diag(ridge)

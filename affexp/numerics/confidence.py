@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import entr, expit, log_softmax, softmax
+from scipy.special import entr, log_softmax, logit, softmax
 
-from affexp.numerics.calibration import Logistic, fit_logistic, fit_sharpness
+from affexp.numerics.calibration import Logistic, fit_logistic, fit_sharpness, left_out_log_odds
 from affexp.numerics.scaling import standardizer
 
 # The readout's verdict is nearly free; all else has to earn its weight, on standardised columns.
-READOUT_PENALTY, EVIDENCE_PENALTY, LABEL_PENALTY = 0.1, 30.0, 5.0
+READOUT_PENALTY, EVIDENCE_PENALTY, LABEL_PENALTY = 0.1, 30.0, 10.0
+LINK_PENALTY = 1.0
 _LEAST_PROBABILITY = 1e-5
 # A column that varies by rounding alone must not be scaled up into evidence.
 _LEAST_VARIANCE = 1e-8
@@ -32,12 +33,16 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Calibrator:
+    """`logistic` weighs the evidence, and `link` bends its log-odds into calibrated ones."""
+
     sharpness: float
     log_prior: np.ndarray
     logistic: Logistic
+    link: Logistic
 
     def confidence(self, evidence: Evidence) -> np.ndarray:
-        return self.logistic.probability(_design(evidence, self.sharpness, self.log_prior))
+        odds = self.logistic.log_odds(_design(evidence, self.sharpness, self.log_prior))
+        return self.link.probability(_two_slopes(odds))
 
     def expected(self, evidence: Evidence, ratings: np.ndarray) -> np.ndarray:
         """The labels' ratings, weighted by each label's probability. NaN marks an unrated label."""
@@ -60,23 +65,38 @@ def fit_calibrator(evidence: Evidence, log_prior: np.ndarray, gold: np.ndarray) 
             np.full(len(log_prior), LABEL_PENALTY),
         ]
     )
-    return Calibrator(sharpness, log_prior, fit_logistic(design, evidence.answers == gold, penalty))
+    correct = evidence.answers == gold
+    logistic = fit_logistic(design, correct, penalty)
+    odds = left_out_log_odds(logistic, design, correct, penalty)
+    link = fit_logistic(_two_slopes(odds), correct, LINK_PENALTY)
+    return Calibrator(sharpness, log_prior, logistic, link)
 
 
-def score_clues(raw: np.ndarray, debiased: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Of both kinds of label scores: the answer's log-probability and lead, and the entropy."""
+def summarise_scores(
+    scores: tuple[np.ndarray, np.ndarray] | None, answers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the raw and the debiased label scores: the debiased log-probabilities, and clues.
+
+    The clues are, for both kinds, the answer's log-probability and lead, and the entropy. Without
+    scores, neither array has columns.
+    """
+    if scores is None:
+        return np.empty((len(answers), 0)), np.empty((len(answers), 0))
+    raw, debiased = (log_softmax(values.astype(float), axis=1) for values in scores)
     own = np.eye(raw.shape[1], dtype=bool)[answers]
     clues = []
-    for scores in (raw, debiased):
-        logs = log_softmax(scores.astype(float), axis=1)
+    for logs in (raw, debiased):
         rival = logs.max(axis=1, where=~own, initial=-np.inf)
         clues += [logs[own], logs[own] - rival, entr(np.exp(logs)).sum(axis=1)]
-    return np.column_stack(clues)
+    return debiased, np.column_stack(clues)
+
+
+def _two_slopes(odds: np.ndarray) -> np.ndarray:
+    return np.column_stack([odds, np.logaddexp(0, odds)])
 
 
 def _design(evidence: Evidence, sharpness: float, log_prior: np.ndarray) -> np.ndarray:
     own = np.eye(len(log_prior), dtype=bool)[evidence.answers]
     posterior = softmax(sharpness * evidence.logits + log_prior, axis=1)
     agreed = posterior[own].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-    odds = np.log(agreed / (1 - agreed))
-    return np.column_stack([odds, expit(odds), evidence.clues, own])
+    return np.column_stack([logit(agreed), evidence.clues, own])
