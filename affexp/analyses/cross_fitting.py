@@ -80,7 +80,7 @@ def label_scores(study: Study) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def _parts(study: Study, items: np.ndarray) -> np.ndarray:
-    correct, parts = study.readings.correct[items], split(study, items, PARTS)
+    correct, parts = study.readings.correct[items], split(study, items, PARTS, stratify=True)
     if any(len(set(parts[outcome])) < 2 for outcome in (correct, ~correct)):
         raise Undefined(
             f"a fold has {correct.sum()} right and {(~correct).sum()} wrong answers, too few to "

@@ -43,13 +43,13 @@ def hyperplanes(study: Study, layer: int) -> list[Hyperplanes]:
     ]
 
 
-def split(study: Study, items: np.ndarray, parts: int) -> np.ndarray:
-    """Deal these items to parts, right and wrong answers evenly, with copies kept together."""
+def split(study: Study, items: np.ndarray, parts: int, *, stratify: bool) -> np.ndarray:
+    """Deal these items to parts, copies together, and if asked, right and wrong answers evenly."""
     readings = study.readings
     outcomes = replace(
         readings,
         gold=np.ones(len(items), int),
-        answers=readings.correct[items].astype(int),
+        answers=readings.correct[items].astype(int) if stratify else None,
         groups=readings.groups[items],
     )
     return deal_folds(outcomes, parts, np.random.default_rng(study.settings.seed))

@@ -15,10 +15,6 @@ from affexp.numerics.detection import auc, auc_within
 from affexp.numerics.scaling import standardizer
 from affexp.study.stages import Study
 
-TRAIN, VALIDATE, TEST = range(3)
-# 60:20:20, in an order that gives each part one of the first three items.
-_PARTS = np.array([TRAIN, TEST, VALIDATE, TRAIN, TRAIN])
-
 
 @dataclass(frozen=True, eq=False)
 class Pair:
@@ -130,17 +126,16 @@ def _paper_model(study: Study, pairs: Sequence[Pair]) -> Findings:
         for pair, count in zip(pairs, scarcer, strict=True)
         if count >= needed and (test := _test_pair(study, pair)) is not None
     ]
-    if not tests:
+    if not any(len(set(test["correct"])) == 2 for _, test in tests):
         raise Undefined(
             f"no pair of classes has {needed} held-out correct items and {needed} errors that can "
             f"be split three ways; the best has {max(scarcer)}. Lower analysis.min_pair_count, or "
             "use more items."
         )
     pooled = pd.concat([test.assign(pair=index) for index, (_, test) in enumerate(tests)])
-    items, probability, base_rate, strata = (
-        pooled[name].to_numpy() for name in ("item", "probability", "base_rate", "pair")
+    items, correct, probability, base_rate, strata = (
+        column.to_numpy() for _, column in pooled.items()
     )
-    correct = study.readings.correct[items]
     areas, within = auc_within(probability, correct, strata)
     metrics = {
         "pairs": len(tests),
@@ -163,11 +158,21 @@ def _paper_model(study: Study, pairs: Sequence[Pair]) -> Findings:
     )
 
 
+def split_pair(study: Study, pair: Pair) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Masks of the training, validation and test part, 60:20:20.
+
+    The test part is drawn blind. Stratified, it would tell the calibrator its share of errors.
+    """
+    test = split(study, pair.items, 5, stratify=False) == 0
+    validate = np.zeros_like(test)
+    validate[~test] = split(study, pair.items[~test], 4, stratify=True) == 1
+    return ~test & ~validate, validate, test
+
+
 def _test_pair(study: Study, pair: Pair) -> pd.DataFrame | None:
-    """The test part's calibrated probabilities; None where copies leave a part with one outcome."""
-    parts = _PARTS[split(study, pair.items, len(_PARTS))]
-    train, validate, test = (parts == part for part in (TRAIN, VALIDATE, TEST))
-    if any(len(set(pair.correct[part])) < 2 for part in (train, validate, test)):
+    """The test part's calibrated probabilities; None where a fit would see only one outcome."""
+    train, validate, test = split_pair(study, pair)
+    if any(len(set(pair.correct[part])) < 2 for part in (train, validate)):
         return None
     x = pair.margins / standardizer(pair.margins[train])[1]
     scores = fit_logistic(x[train], pair.correct[train], penalty=1).log_odds(x)[:, None]
@@ -175,6 +180,7 @@ def _test_pair(study: Study, pair: Pair) -> pd.DataFrame | None:
     return pd.DataFrame(
         {
             "item": pair.items[test],
+            "correct": pair.correct[test],
             "probability": calibrator.probability(scores[test]),
             "base_rate": pair.correct[~test].mean(),
         }

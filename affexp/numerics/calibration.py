@@ -51,6 +51,14 @@ def fit_logistic(x: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray
     return Logistic(weights[:-1], weights[-1] - x.mean(axis=0) @ weights[:-1])
 
 
+def fit_rising(x: np.ndarray, targets: np.ndarray, penalty: float) -> Logistic:
+    """A logistic fit without the columns whose weight would be negative."""
+    used = np.ones(x.shape[1], bool)
+    while (fit := fit_logistic(x * used, targets, penalty)).weights.min() < 0:
+        used[fit.weights.argmin()] = False
+    return fit
+
+
 def left_out_log_odds(
     fit: Logistic, x: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray
 ) -> np.ndarray:

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr, log_softmax, logit, softmax
 
-from affexp.numerics.calibration import Logistic, fit_logistic, fit_sharpness, left_out_log_odds
+from affexp.numerics.calibration import (
+    Logistic,
+    fit_logistic,
+    fit_rising,
+    fit_sharpness,
+    left_out_log_odds,
+)
 from affexp.numerics.scaling import standardizer
 
 # The readout's verdict is nearly free; all else has to earn its weight, on standardised columns.
@@ -68,7 +74,8 @@ def fit_calibrator(evidence: Evidence, log_prior: np.ndarray, gold: np.ndarray) 
     correct = evidence.answers == gold
     logistic = fit_logistic(design, correct, penalty)
     odds = left_out_log_odds(logistic, design, correct, penalty)
-    link = fit_logistic(_two_slopes(odds), correct, LINK_PENALTY)
+    # A falling link would profit from stratified folds: what one part has more of, another lacks.
+    link = fit_rising(_two_slopes(odds), correct, LINK_PENALTY)
     return Calibrator(sharpness, log_prior, logistic, link)
 
 
@@ -92,7 +99,8 @@ def summarise_scores(
 
 
 def _two_slopes(odds: np.ndarray) -> np.ndarray:
-    return np.column_stack([odds, np.logaddexp(0, odds)])
+    """The smoothed negative and positive parts, which sum to the odds."""
+    return np.column_stack([-np.logaddexp(0, -odds), np.logaddexp(0, odds)])
 
 
 def _design(evidence: Evidence, sharpness: float, log_prior: np.ndarray) -> np.ndarray:

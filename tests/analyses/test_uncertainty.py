@@ -10,7 +10,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from affexp.analyses import uncertainty
-from affexp.analyses.margins import split
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.report.figures.uncertainty import FIGURES
@@ -46,8 +45,8 @@ def test_the_model_equals_scikit_learns_pipeline():
     study = small()
     truth, found = [], []
     for pair in uncertainty.confused_pairs(study, study.readings.answers):
-        parts = split(study, pair.items, 5)
-        train, test, validate = np.isin(parts, [0, 3, 4]), parts == 1, parts == 2
+        train, validate, test = uncertainty.split_pair(study, pair)
+        assert (1 * train + validate + test == 1).all()
         assert [train.mean(), test.mean()] == pytest.approx([0.6, 0.2], abs=0.01)
         model = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-9))
         model.fit(pair.margins[train], pair.correct[train])
@@ -110,9 +109,17 @@ def test_results_ignore_the_choice_of_items_and_the_names_of_labels():
 
 def test_copies_stay_in_one_part():
     study = copied(small())
-    groups = study.readings.groups
-    parts = split(study, np.arange(len(groups)), 5)
-    assert len(set(zip(groups, parts, strict=True))) == len(set(groups)) < len(groups)
+    for pair in uncertainty.confused_pairs(study, study.readings.answers):
+        groups = study.readings.groups[pair.items]
+        sizes = [len(set(groups[part])) for part in uncertainty.split_pair(study, pair)]
+        assert sum(sizes) == len(set(groups)) < len(groups)
+
+
+def test_the_test_part_is_drawn_without_regard_to_what_is_right():
+    study = small()
+    pair = uncertainty.confused_pairs(study, study.readings.answers)[0]
+    other = altered(study, answers=np.roll(study.source.answers, 70))
+    assert (uncertainty.split_pair(study, pair)[2] == uncertainty.split_pair(other, pair)[2]).all()
 
 
 def test_unanswered_items_are_left_out():

@@ -7,7 +7,13 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
-from affexp.numerics.calibration import fit_logistic, fit_platt, fit_sharpness, left_out_log_odds
+from affexp.numerics.calibration import (
+    fit_logistic,
+    fit_platt,
+    fit_rising,
+    fit_sharpness,
+    left_out_log_odds,
+)
 
 
 def sample(seed, items=200, signal=1.0):
@@ -30,6 +36,13 @@ def test_a_penalty_per_column_equals_rescaling_the_columns():
     np.testing.assert_allclose(
         fit_logistic(x * scale, y, scale**2).log_odds(x * scale), fit_logistic(x, y, 1).log_odds(x)
     )
+
+
+def test_a_rising_fit_is_the_fit_of_its_rising_columns():
+    x, y = sample(0)
+    alone = fit_logistic(x[:, :1], y, 1).weights[0]
+    assert list(fit_rising(x[:, :2], y, 1).weights) == [pytest.approx(alone), 0]
+    assert fit_rising(x[:, 1:2], y, 1).probability(x[:, 1:2]) == pytest.approx(y.mean())
 
 
 def test_left_out_log_odds_are_near_those_of_refits():

@@ -13,7 +13,7 @@ def margins(table: pd.DataFrame) -> Figure:
     layers = table["layer"]
     axes.plot(layers, table["margin_correct"], "o-", ms=3, color=BLUE, label="correct, held out")
     axes.plot(layers, table["margin_error"], "s--", ms=3, color=VERMILION, label="wrong")
-    axes.set(xlabel="Layer", ylabel="Mean distance to the hyperplane", ylim=(0, None))
+    axes.set(xlabel="Layer", ylabel="Mean distance to hyperplane", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside upper center", ncols=2)
     return figure
@@ -23,13 +23,12 @@ def error_drift(table: pd.DataFrame) -> Figure:
     figure, (distance, side) = panels(2)
     for axes, column, level, label in (
         (distance, "error_drift", 0, "Mean signed distance\n(gold label ←  → answer)"),
-        (side, "error_answer_side", 0.5, "Share of errors on the answer's side"),
+        (side, "error_answer_side", 0.5, "Share on the answer's side"),
     ):
         axes.axhline(level, color=GREY, linewidth=0.8, linestyle=":")
         axes.plot(table["layer"], table[column], "s-", ms=3, color=VERMILION)
         axes.set(xlabel="Layer", ylabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    side.set_ylim(0, 1)
     return figure
 
 
