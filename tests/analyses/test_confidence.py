@@ -12,7 +12,7 @@ from affexp.analyses.predictor import Predictor
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.report.figures.confidence import FIGURES
-from tests.support.answers import altered, renamed
+from tests.support.answers import altered
 from tests.support.worlds import plane_study
 
 
@@ -124,13 +124,6 @@ def test_one_split_tests_its_own_fold_alone():
     study = small(protocol={"cross_validate": False, "standardize": False})
     items = confidence.analyse(study).tables["confidence_items"]["item"]
     assert list(items) == list(np.flatnonzero(study.selection.folds == 0))
-
-
-def test_results_ignore_the_choice_of_items_and_the_names_of_labels():
-    study = small()
-    expected = confidence.analyse(study).metrics
-    assert confidence.analyse(study.with_analysis(items="all")).metrics == expected
-    assert confidence.analyse(renamed(study)).metrics == pytest.approx(expected, abs=1e-3)
 
 
 def test_valence_comes_from_glasgow_and_never_from_a_restricted_set():

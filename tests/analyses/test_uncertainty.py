@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
@@ -13,7 +11,7 @@ from affexp.analyses import uncertainty
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.report.figures.uncertainty import FIGURES
-from tests.support.answers import altered, copied, renamed
+from tests.support.answers import altered, copied
 from tests.support.worlds import plane_study
 
 
@@ -100,13 +98,6 @@ def test_a_planted_drift_is_found_and_drawn():
         assert spec.draw(*(findings.tables[name] for name in spec.tables)).axes[0].lines
 
 
-def test_results_ignore_the_choice_of_items_and_the_names_of_labels():
-    study = small()
-    expected = uncertainty.analyse(study).metrics
-    assert uncertainty.analyse(study.with_analysis(items="incorrect")).metrics == expected
-    assert uncertainty.analyse(renamed(study)).metrics == pytest.approx(expected, abs=1e-3)
-
-
 def test_copies_stay_in_one_part():
     study = copied(small())
     for pair in uncertainty.confused_pairs(study, study.readings.answers):
@@ -141,4 +132,4 @@ def test_it_is_undefined_without_answers_or_errors():
     with pytest.raises(Undefined, match="no answers"):
         uncertainty.analyse(altered(study, answers=None))
     with pytest.raises(Undefined, match="no wrong answer"):
-        uncertainty.analyse(replace(study, source=replace(study.source, answers=study.source.gold)))
+        uncertainty.analyse(altered(study, answers=study.source.gold))

@@ -16,9 +16,3 @@ def altered(study, **changes):
 def copied(study):
     """Every second item shares its group with the one before it."""
     return altered(study, groups=np.arange(len(study.source.gold)) // 2)
-
-
-def renamed(study):
-    """The same items, with labels that sort the other way round."""
-    source, last = study.source, len(study.source.labels) - 1
-    return altered(study, gold=last - source.gold, answers=last - source.answers)
