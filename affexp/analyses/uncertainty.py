@@ -134,7 +134,7 @@ def _paper_model(study: Study, pairs: Sequence[Pair]) -> Findings:
         )
     pooled = pd.concat([test.assign(pair=index) for index, (_, test) in enumerate(tests)])
     items, correct, probability, base_rate, strata = (
-        column.to_numpy() for _, column in pooled.items()
+        pooled[name].to_numpy() for name in ("item", "correct", "probability", "base_rate", "pair")
     )
     areas, within = auc_within(probability, correct, strata)
     metrics = {
