@@ -1,7 +1,5 @@
 """What both uncertainty models start from: probes that no error has trained, and their splits."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from affexp.errors import Undefined
@@ -45,11 +43,6 @@ def hyperplanes(study: Study, layer: int) -> list[Hyperplanes]:
 
 def split(study: Study, items: np.ndarray, parts: int, *, stratify: bool) -> np.ndarray:
     """Deal these items to parts, copies together, and if asked, right and wrong answers evenly."""
-    readings = study.readings
-    outcomes = replace(
-        readings,
-        gold=np.ones(len(items), int),
-        answers=readings.correct[items].astype(int) if stratify else None,
-        groups=readings.groups[items],
-    )
-    return deal_folds(outcomes, parts, np.random.default_rng(study.settings.seed))
+    readings, draw = study.readings, np.random.default_rng(study.settings.seed)
+    strata = readings.correct[items].astype(int) if stratify else np.zeros(len(items), int)
+    return deal_folds(readings.groups[items], strata, parts, draw)

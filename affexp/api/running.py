@@ -49,14 +49,15 @@ _LIBRARIES = ("affexp", "torch", "transformers", "numpy", "scipy", "scikit-learn
 def run(study: Study) -> Outcome:
     start = time.perf_counter()
     readings = study.readings
-    findings = zero_shot.analyse(study) | _analyse(study)
+    findings, notices = _analyse(study)
+    findings = zero_shot.analyse(study) | findings
     times = {"time/extract_s": readings.seconds, "time/total_s": time.perf_counter() - start}
     data = {} if isinstance(study.source, Readings) else {"data_hash": study.source.digest}
     return Outcome(
         findings | Findings(times),
         study.settings.model_dump(mode="json"),
         readings.provenance | data | {"seed": str(study.settings.seed)} | _versions(),
-        tuple(dict.fromkeys(study.source.notices + readings.notices)),
+        tuple(dict.fromkeys((*study.source.notices, *readings.notices, *notices))),
         readings.prompt,
     )
 
@@ -67,7 +68,8 @@ def release() -> None:
         loading.release_model()
 
 
-def _analyse(study: Study) -> Findings:
+def _analyse(study: Study) -> tuple[Findings, list[str]]:
+    """The findings of the chosen steps, and notices about the classes that they rest on."""
     settings = study.settings.analysis
     chosen = {
         name: analyse
@@ -77,15 +79,31 @@ def _analyse(study: Study) -> Findings:
     }
     try:
         study = matched(study)
+        notices = [_kept_classes(study)]
     except Undefined as reason:
-        return Findings(omitted=dict.fromkeys(chosen, str(reason)))
+        return Findings({"time/probe_s": 0.0}, omitted=dict.fromkeys(chosen, str(reason))), []
     findings = Findings()
     for name, analyse in chosen.items():
         try:
             findings |= analyse(study)
         except Undefined as reason:
             findings |= Findings(omitted={name: str(reason)})
-    return findings | Findings({"time/probe_s": study.probe_seconds})
+    return findings | Findings({"time/probe_s": study.probes.seconds}), notices
+
+
+def _kept_classes(study: Study) -> str:
+    selection, labels = study.selection, study.readings.labels
+    sizes = sorted({len(items) for items in selection.members})
+    counts = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if len(sizes) > 1 else "")
+    notice = f"Kept {len(selection.classes)} of {len(labels)} classes, with {counts} items each."
+    if dropped := [label for label in labels if label not in selection.classes]:
+        notice += f" Not kept: {', '.join(dropped)}."
+    if selection.unsplittable:
+        notice += (
+            f" For {', '.join(selection.unsplittable)}, copies or subjects leave a fold empty: "
+            "lower protocol.folds."
+        )
+    return notice
 
 
 @cache

@@ -51,6 +51,8 @@ def _score_file(
         say(notice)
     table = predict(run, found.texts, model=model, device=device, trust_remote_code=trusted)
     table.insert(0, "row", list(found.rows))
+    if len(set(found.files)) > 1:
+        table.insert(0, "file", list(found.files))
     write_csv(table, target)
     say(f"Wrote {len(table):,} rows to {target}")
 

@@ -14,7 +14,7 @@ from affexp.settings import Settings
 from affexp.study.readings import Readings
 from affexp.study.selection import Selection
 
-FORMAT = 2
+FORMAT = 1
 # The weights and margins of the pairs that are solved together; the solver holds a dozen copies.
 BATCH_VALUES = 12_000_000
 # Two kinds of cache entry, because most analyses need no weights.

@@ -19,7 +19,8 @@ class Selection:
 
     `members[i]` lists class i's items in a seeded order, so its first m are a random sample.
     `label_index[i]` is its place in `Readings.labels`. `folds` covers every item that was read,
-    kept or not: a probe that is tested on fold f has seen no item of fold f.
+    kept or not: a probe that is tested on fold f has seen no item of fold f. `unsplittable` names
+    the classes that are large enough, but were left out because some fold has none of their items.
     """
 
     classes: tuple[str, ...]
@@ -28,6 +29,7 @@ class Selection:
     folds: np.ndarray
     fold_count: int
     test_folds: tuple[int, ...]
+    unsplittable: tuple[str, ...] = ()
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:
@@ -70,7 +72,7 @@ def eligible_items(readings: Readings, items: str) -> np.ndarray:
 def select(readings: Readings, settings: Settings) -> Selection:
     analysis, fold_count = settings.analysis, settings.protocol.folds
     draw = np.random.default_rng(settings.seed)
-    folds = deal_folds(readings, fold_count, draw)
+    folds = deal_folds(readings.groups, 2 * readings.gold + readings.correct, fold_count, draw)
     shuffled = draw.permutation(len(folds))
     eligible = shuffled[eligible_items(readings, analysis.items)[shuffled]]
     needed = analysis.needed_count
@@ -104,16 +106,18 @@ def select(readings: Readings, settings: Settings) -> Selection:
         folds=folds,
         fold_count=fold_count,
         test_folds=tuple(range(fold_count if settings.protocol.cross_validate else 1)),
+        unsplittable=tuple(readings.labels[index] for index in members if index not in spread),
     )
 
 
-def deal_folds(readings: Readings, fold_count: int, draw: np.random.Generator) -> np.ndarray:
-    """Deal whole groups to the folds in turn, within each gold label and correctness.
+def deal_folds(
+    groups: np.ndarray, stratum: np.ndarray, fold_count: int, draw: np.random.Generator
+) -> np.ndarray:
+    """Deal whole groups to the folds in turn, within each stratum, numbered from 0.
 
-    Groups that mix these, as a subject's trials do, are dealt as one stratum of their own.
+    Groups that mix strata, as a subject's trials do, are dealt as one stratum of their own.
     """
-    _, first_item, group = np.unique(readings.groups, return_index=True, return_inverse=True)
-    stratum = 2 * readings.gold + readings.correct
+    _, first_item, group = np.unique(groups, return_index=True, return_inverse=True)
     group_stratum = stratum[first_item]
     group_stratum[group[stratum != group_stratum[group]]] = -1
     order = draw.permutation(len(first_item))

@@ -82,11 +82,6 @@ class Study:
         vars(study).update(instrument=self.instrument, readings=self.readings)
         return study
 
-    @property
-    def probe_seconds(self) -> float:
-        """The time spent so far on fitting this study's probes."""
-        return self.probes.seconds if "probes" in vars(self) else 0.0
-
 
 def resolve_layers(key: str, chosen: str | int | tuple[int, ...], depth: int) -> tuple[int, ...]:
     if isinstance(chosen, str):

@@ -88,7 +88,7 @@ def tiny_tokenizer(architecture):
     )
 
 
-def save_tiny_model(architecture, folder, seed=0):
+def save_tiny_model(architecture, folder, seed=0, **changes):
     tokenizer = tiny_tokenizer(architecture)
     config = AutoConfig.for_model(
         architecture,
@@ -96,7 +96,7 @@ def save_tiny_model(architecture, folder, seed=0):
         bos_token_id=1,
         eos_token_id=2,
         pad_token_id=tokenizer.pad_token_id,
-        **_CONFIGS[architecture],
+        **_CONFIGS[architecture] | changes,
     )
     loader = {"t5": AutoModelForSeq2SeqLM, "distilbert": AutoModel}.get(
         architecture, AutoModelForCausalLM

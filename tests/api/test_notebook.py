@@ -1,0 +1,95 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import affexp
+from affexp.study.extraction import Instrument
+from tests.support.commands import (
+    LABELS,
+    corpus,
+    metrics_of,
+    run_here,
+    with_empty_store,
+    without_figures,
+)
+
+QUICK = {"preset": "geometry", "permutations": 19, "max_rank": 2, "min_class_count": 5}
+
+
+def timeless(metrics):
+    return {name: value for name, value in metrics.items() if not name.startswith("time/")}
+
+
+def planted(signal=2.0, items=20):
+    draw = np.random.default_rng(0)
+    gold = np.repeat(np.arange(len(LABELS)), items)
+    means = signal * draw.normal(size=(len(LABELS), 4))
+    return means[gold] + draw.normal(size=(2, len(gold), 4)), np.array(LABELS)[gold]
+
+
+def test_a_table_gives_the_command_lines_numbers_from_the_same_cache(
+    tiny_model, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(with_empty_store(tmp_path))
+    without_figures(monkeypatch)
+    assert run_here("model=hf", f"model.name={tiny_model('gpt2')}", *corpus(tmp_path, 80)) == 0
+    monkeypatch.setattr(Instrument, "model", lambda _: pytest.fail("loaded a model"))
+    analysis = QUICK | {"items": "all", "layers": -1}
+    for data in (pd.read_csv("texts.csv"), tmp_path / "texts.csv"):
+        result = affexp.analyse(data, tiny_model("gpt2"), analysis=analysis)
+        assert timeless(result.metrics) == metrics_of(tmp_path)[0][0]
+
+
+def test_arrays_give_tables_figures_and_a_folder_that_opens_again(tmp_path):
+    result = affexp.analyse_features(*planted(), analysis=QUICK)
+    assert result.metrics["probe/classes"] == 6 and list(result.layers["layer"]) == [0, 1]
+    assert result.figures()["map"].axes
+    result.save(tmp_path / "run")
+    again = affexp.Result.load(tmp_path / "run")
+    assert again.metrics == result.metrics and repr(again) == repr(result)
+    pd.testing.assert_frame_equal(again.layers, result.layers)
+
+
+def test_too_few_classes_is_a_result_with_the_reason():
+    result = affexp.analyse_features(*planted())
+    assert "probe/classes" not in result.metrics
+    assert "analysis.min_class_count" in result.omitted["probe"]
+
+
+@pytest.mark.parametrize(
+    ("model", "sections", "message"),
+    [
+        ("distilbert", {}, r"analysis\.items=all"),
+        ("llama", {"analysis": {"layers": 3}}, "there are 3"),
+        ("llama", {"analysis": {"classes": ["anger", "glee"]}}, "'glee', which is no label"),
+        ("llama", {"analysis": {"match_models": ["owner/absent"]}}, "owner/absent"),
+        ("llama", {"dataset": "demo"}, "not both"),
+        ("t5", {"analysis": "steering"}, "causal language model"),
+    ],
+)
+def test_mistakes_are_found_before_the_model_loads(
+    tiny_model, monkeypatch, model, sections, message
+):
+    monkeypatch.setattr(Instrument, "model", lambda _: pytest.fail("loaded a model"))
+    table = pd.DataFrame({"text": ["a", "b"], "label": ["anger", "joy"]})
+    with pytest.raises(affexp.AffexpError, match=message):
+        affexp.analyse(table, tiny_model(model), **sections)
+
+
+def test_an_encoder_is_analysed_on_all_items(tiny_model, tmp_path):
+    corpus(tmp_path, 40)
+    result = affexp.analyse(
+        tmp_path / "texts.csv", tiny_model("distilbert"), analysis=QUICK | {"items": "all"}
+    )
+    assert result.metrics["probe/classes"] == 4 and "zero_shot/accuracy" not in result.metrics
+
+
+def test_a_notebook_imports_neither_hydra_nor_mlflow():
+    script = (
+        "import sys, affexp; [getattr(affexp, name) for name in ('analyse', 'predict_emotions')];"
+        "print(sorted({'hydra', 'omegaconf', 'mlflow', 'transformers'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
