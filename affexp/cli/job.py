@@ -1,6 +1,5 @@
 """One job: run the study, fill its folder and track it."""
 
-import errno
 import gc
 import traceback
 from contextlib import suppress
@@ -11,17 +10,17 @@ from omegaconf import DictConfig
 
 from affexp.api.checks import prepare
 from affexp.api.running import release, run
-from affexp.cli.plan import settings_of
+from affexp.cli.plan import PlannedJob, settings_of
 from affexp.console import say
 from affexp.errors import AffexpError, Undefined
 from affexp.report.folder import write_failure, write_run
+from affexp.report.jobs import describe
+from affexp.report.naming import run_title
 from affexp.report.terminal import print_outcome
 from affexp.settings import Settings
 from affexp.tracking.runs import tracked
 from affexp.tracking.secrets import redact
 from affexp.tracking.ticket import Ticket
-
-_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def run_job(config: DictConfig, folder: Path, in_sweep: bool) -> None:
@@ -30,7 +29,7 @@ def run_job(config: DictConfig, folder: Path, in_sweep: bool) -> None:
     with tracked(folder) as ticket:
         if in_sweep:
             say(f"Starting {ticket.name}")
-        reason = _attempt(settings, folder, show=not in_sweep)
+        reason = _attempt(settings, folder, in_sweep)
         if reason:
             release()
             record_failure(folder, settings, reason)
@@ -41,9 +40,13 @@ def run_job(config: DictConfig, folder: Path, in_sweep: bool) -> None:
     gc.collect()
 
 
+def name_of(job: PlannedJob) -> str:
+    return describe(job.swept) or run_title(job.settings.model_dump(mode="json"))
+
+
 def record_failure(folder: Path, settings: Settings, reason: str) -> None:
     # The failure may be that of the disk.
-    with suppress(OSError, AffexpError):
+    with suppress(AffexpError):
         write_failure(folder, redact(settings.model_dump(mode="json")), reason)
 
 
@@ -53,7 +56,7 @@ def ending(ticket: Ticket, folder: Path) -> str:
     return f"Finished {ticket.name}: {folder}"
 
 
-def _attempt(settings: Settings, folder: Path, show: bool) -> str | None:
+def _attempt(settings: Settings, folder: Path, in_sweep: bool) -> str | None:
     """The reason for a failure, or None."""
     try:
         outcome = run(prepare(settings))
@@ -64,16 +67,14 @@ def _attempt(settings: Settings, folder: Path, show: bool) -> str | None:
             notices=redact(outcome.notices),
         )
         write_run(outcome, folder)
-        if show:
+        if in_sweep:
+            for name, why in outcome.findings.omitted.items():
+                say(f"  Left out {name}: {why}")
+        else:
             print_outcome(outcome)
     except (AffexpError, Undefined) as error:
         return redact(str(error))
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in _NO_SPACE:
-            return (
-                f"Cannot write to {folder}: {error.strerror}. Free some disk space; "
-                "the same command then resumes where it stopped."
-            )
         say(redact(traceback.format_exc()))
         return redact(f"{type(error).__name__}: {error}")
     return None

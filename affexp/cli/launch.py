@@ -50,7 +50,7 @@ def by_model(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
 
 
 def readers_first(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
-    """Different readings start side by side; jobs that would only wait for one of them come last."""
+    """Different readings start side by side; jobs that would only wait for them come last."""
     readers: dict[str, PlannedJob] = {}
     for job in by_model(jobs):
         reading = job.settings.model_dump_json(include={"model", "dataset", "prompt", "protocol"})

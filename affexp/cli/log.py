@@ -5,6 +5,10 @@ from pathlib import Path
 from affexp.cli.command import run_command
 from affexp.console import say
 from affexp.errors import AffexpError
+from affexp.report.folder import RECORD, read_status
+from affexp.report.naming import run_title
+from affexp.tracking.entries import params_of
+from affexp.tracking.store import Store, brief
 from affexp.tracking.ticket import TICKET, Ticket
 
 USAGE = """
@@ -22,11 +26,10 @@ def main() -> None:
 
 def log_folders(runs: str) -> None:
     root = Path(runs).expanduser()
-    tickets = {path.parent: Ticket.read(path.parent) for path in sorted(root.rglob(TICKET))}
-    if not tickets:
+    folders = {path.parent for name in (TICKET, RECORD) for path in root.rglob(name)}
+    if not folders:
         raise AffexpError(f"There is no run in {root}. Name a folder under multirun/.")
-    from affexp.tracking.store import Store, brief
-
+    tickets = {folder: _ticket_of(folder) for folder in sorted(folders)}
     store, logged = Store(), 0
     # Sweeps come first, so that their jobs find them.
     for folder, ticket in sorted(tickets.items(), key=lambda item: not item[1].is_sweep):
@@ -38,3 +41,12 @@ def log_folders(runs: str) -> None:
         except Exception as error:
             raise AffexpError(f"Cannot log {folder}: {brief(error)}") from None
     say(f"Logged {logged} of the {len(tickets)} runs in {root}.")
+
+
+def _ticket_of(folder: Path) -> Ticket:
+    """A folder that was saved from Python gets its ticket now."""
+    if (folder / TICKET).exists():
+        return Ticket.read(folder)
+    settings, reason = read_status(folder)
+    ticket = Ticket(run_title(settings), params_of(settings)).begun()
+    return ticket.closed("FAILED" if reason else "FINISHED", reason).save(folder)

@@ -45,18 +45,6 @@ class PlannedJob:
     config: str
     settings: Settings
 
-    @property
-    def name(self) -> str:
-        if self.swept:
-            return " ".join(f"{key}={value}" for key, value in self.swept.items())
-        dataset = self.settings.dataset.name
-        model = Path(self.settings.model.name or "").name
-        return f"{model} on {dataset}" if self.reads_a_model else dataset
-
-    @property
-    def reads_a_model(self) -> bool:
-        return self.settings.dataset.name not in ("features", "eeg")
-
 
 @dataclass(frozen=True)
 class Plan:

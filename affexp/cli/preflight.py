@@ -4,6 +4,7 @@ import os
 import shutil
 
 from affexp.api.checks import announce, prepare
+from affexp.cli.job import name_of
 from affexp.cli.plan import Plan, listing
 from affexp.console import say
 from affexp.errors import AffexpError, Undefined
@@ -18,7 +19,7 @@ def check(plan: Plan) -> None:
         try:
             study = prepare(job.settings)
         except (AffexpError, Undefined) as error:
-            problems.setdefault(str(error), []).append(job.name)
+            problems.setdefault(str(error), []).append(name_of(job))
             continue
         inputs = job.settings.model_dump_json(include={"dataset", "norms"})
         if inputs not in announced:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from typing import Any
 
 import yaml
 
 from affexp.api.checks import prepare
-from affexp.cli.job import ending, record_failure
+from affexp.cli.job import ending, name_of, record_failure
 from affexp.cli.launch import by_model, launch
 from affexp.cli.plan import Plan, PlannedJob
 from affexp.cli.preflight import check
@@ -16,6 +15,7 @@ from affexp.errors import AffexpError, Undefined
 from affexp.lm.hardware import process_share
 from affexp.report.sweep import Job, write_sweep
 from affexp.report.terminal import print_sweep
+from affexp.tracking.entries import params_of
 from affexp.tracking.runs import publish, tracked
 from affexp.tracking.secrets import redact
 from affexp.tracking.ticket import Status, Ticket
@@ -51,7 +51,8 @@ def _read_shares(plan: Plan) -> None:
 def _write_tickets(plan: Plan) -> None:
     parent = _sweep_ticket(plan).save(plan.folder).id if plan.is_sweep else None
     for job in plan.jobs:
-        Ticket(job.name, _params(job), plan.command, parent=parent).save(job.folder)
+        params = params_of(job.settings.model_dump(mode="json"), job.presets)
+        Ticket(name_of(job), params, plan.command, parent=parent).save(job.folder)
         hydra = job.folder / ".hydra"
         hydra.mkdir(exist_ok=True)
         overrides = yaml.safe_dump(redact(list(job.overrides)), allow_unicode=True)
@@ -64,16 +65,11 @@ def _sweep_ticket(plan: Plan) -> Ticket:
     axes = {
         key: ",".join(dict.fromkeys(job.swept[key] for job in plan.jobs)) for key in first.swept
     }
-    subject = plan.config.hydra.runtime.choices.get("experiment") or ", ".join(axes) or first.name
-    params = {"swept": axes, "jobs": len(plan.jobs)}
+    subject = (
+        plan.config.hydra.runtime.choices.get("experiment") or ", ".join(axes) or name_of(first)
+    )
+    params = params_of({"swept": axes, "jobs": len(plan.jobs)})
     return Ticket(f"sweep: {subject}", params, plan.command, is_sweep=True)
-
-
-def _params(job: PlannedJob) -> dict[str, Any]:
-    """The presets go under `preset`. Ready-made vectors are not logged under a model's name."""
-    unused = set() if job.reads_a_model else {"model", "prompt"}
-    presets = {group: name for group, name in job.presets.items() if group not in unused}
-    return {"preset": presets} | job.settings.model_dump(mode="json", exclude=unused)
 
 
 def _close(job: PlannedJob, status: Status, reason: str) -> None:

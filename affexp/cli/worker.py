@@ -21,4 +21,4 @@ class Worker:
             settle_in(self.machine)
         from affexp.cli.job import run_job
 
-        run_job(config, Path(HydraConfig.get().runtime.output_dir), self.in_sweep)
+        run_job(config, Path(HydraConfig.get().sweep.dir), self.in_sweep)

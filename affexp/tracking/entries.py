@@ -1,12 +1,12 @@
 """A run's params, metrics and tags, under names that MLflow accepts."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from affexp.analyses.findings import Findings, Outcome
 from affexp.cache import content_key
+from affexp.report.naming import flat_settings, model_name
 
 _LONGEST_NAME = 200
 
@@ -18,17 +18,17 @@ def clean_name(name: str) -> str:
     return name if cleaned == name else f"{cleaned}-{content_key(name)[:6]}"
 
 
-def flat_params(params: Mapping[str, Any]) -> dict[str, str]:
-    """`section.key`, with values as one would type them. A key's own mapping stays in one piece."""
-    flat = {}
-    for name, value in params.items():
-        if isinstance(value, Mapping):
-            flat |= {f"{name}.{key}": item for key, item in value.items()}
-        else:
-            flat[name] = value
+def params_of(
+    settings: Mapping[str, Any], presets: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Flat, as one would type them, with the choice in each config group under the group's name."""
+    params = {**(presets or {}), **flat_settings(settings)}
+    # Ready-made vectors must not be logged under the name of the default model.
+    unused = () if model_name(settings) else ("model", "prompt")
     return {
-        clean_name(name): value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for name, value in flat.items()
+        clean_name(name): value
+        for name, value in params.items()
+        if name.partition(".")[0] not in unused
     }
 
 

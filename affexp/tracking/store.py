@@ -12,8 +12,8 @@ from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from affexp.errors import AffexpError
-from affexp.report.folder import read_run
-from affexp.tracking.entries import flat_params, metric_points, outcome_tags
+from affexp.report.folder import read_summary
+from affexp.tracking.entries import metric_points, outcome_tags
 from affexp.tracking.liveness import is_abandoned
 from affexp.tracking.secrets import redact
 from affexp.tracking.ticket import TICKET, Ticket, now
@@ -22,7 +22,6 @@ ID_TAG = "affexp.id"
 HEARTBEAT_TAG = "affexp.heartbeat"
 
 _SQLITE = "sqlite:///"
-# Opens the experiment on its table of runs, not on the pages for traces.
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 
 
@@ -65,7 +64,7 @@ class Store:
         if run and "error" in run.data.tags:
             self._client.delete_tag(run_id, "error")
         if ticket.status == "FINISHED" and not ticket.is_sweep:
-            outcome = read_run(folder)
+            outcome = read_summary(folder)
             # With a fixed time stamp, a second attempt adds no second copy of a point.
             metrics = [
                 Metric(name, value, ticket.ended, step)
@@ -75,7 +74,7 @@ class Store:
         self._client.log_batch(
             run_id,
             metrics=metrics,
-            params=[Param(*item) for item in flat_params(ticket.params).items()],
+            params=[Param(*item) for item in ticket.params.items()],
             tags=[RunTag(*item) for item in redact(tags).items()],
         )
         for path in _own_files(folder):
@@ -89,7 +88,10 @@ class Store:
         closed = 0
         for run in running:
             run_id, beat = run.info.run_id, run.data.tags.get(HEARTBEAT_TAG)
-            if beat and is_abandoned(run_id, int(beat)):
+            if not beat or not is_abandoned(run_id, int(beat)):
+                continue
+            # It may have finished since the search.
+            if self._client.get_run(run_id).info.status == "RUNNING":
                 self._client.set_tag(run_id, "error", "Its process was killed.")
                 self._client.set_terminated(run_id, "KILLED", int(beat))
                 closed += 1
@@ -107,8 +109,8 @@ class Store:
                     raise
         if experiment.lifecycle_stage != "active":
             raise AffexpError(
-                f"the experiment {name} was deleted. Set MLFLOW_EXPERIMENT_NAME to another name, or "
-                f"run `mlflow experiments restore -x {experiment.experiment_id}`."
+                f"the experiment {name} was deleted. Set MLFLOW_EXPERIMENT_NAME to another name, "
+                f"or run `mlflow experiments restore -x {experiment.experiment_id}`."
             )
         return experiment.experiment_id
 

@@ -5,7 +5,7 @@ import time
 import uuid
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from affexp.errors import AffexpError
 from affexp.tracking.secrets import redact
@@ -23,10 +23,10 @@ def now() -> int:
 
 @dataclass(frozen=True)
 class Ticket:
-    """`params` may be nested. A job of a sweep has the id of the sweep's ticket as its `parent`."""
+    """A job of a sweep has the id of the sweep's ticket as its `parent`."""
 
     name: str
-    params: dict[str, Any]
+    params: dict[str, str]
     command: str = ""
     is_sweep: bool = False
     parent: str | None = None

@@ -1,0 +1,1 @@
+from tests.cli.conftest import here  # noqa: F401

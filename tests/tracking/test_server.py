@@ -1,0 +1,79 @@
+"""Against real MLflow servers on loopback."""
+
+from affexp.cli.job import run
+from affexp.cli.log import log_folders
+from tests.support.browser import browser_page
+from tests.support.commands import (
+    Command,
+    client_of,
+    features,
+    metrics_of,
+    run_here,
+    runs_in,
+    serving,
+    statuses,
+    stop,
+    with_empty_store,
+)
+from tests.support.mlflow_pages import compare_jobs, open_runs
+
+PASSWORD, TOKEN = "hunter2", "hf_0123456789"
+
+
+def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeypatch, capsys):
+    arguments = ["-m", "seed=0,1", *features(here)]
+    assert run_here(*arguments) == 0
+    expected = metrics_of(here)
+    host, node, later = with_empty_store(here / "host"), here / "node", here / "later"
+    node.mkdir()
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+
+    with serving(host, "server") as (address, server):
+        secret_address = address.replace("://", f"://ada:{PASSWORD}@")
+        leaks = [f"dataset.subset={secret_address}", "dataset.split=${oc.env:HF_TOKEN}"]
+        command = Command(
+            node, *arguments, *leaks, MLFLOW_TRACKING_URI=secret_address, HF_TOKEN=TOKEN
+        )
+        assert command.wait() == 0, command.output
+        assert metrics_of(node) == expected
+        assert statuses(address) == ["FINISHED"] * 3
+        child = runs_in(address)[1]
+        assert child.data.metrics.items() >= expected[0][0].items()
+        assert child.data.params["dataset.split"] == "***"
+        artifacts = client_of(address).list_artifacts(child.info.run_id)
+        assert "report.html" in {artifact.path for artifact in artifacts}
+        assert not (node / "mlflow.db").exists()
+        for path in [*node.rglob("*"), *host.rglob("*")]:
+            content = path.read_bytes() if path.is_file() else b""
+            assert PASSWORD.encode() not in content and TOKEN.encode() not in content, path
+
+        monkeypatch.chdir(with_empty_store(later))
+        with monkeypatch.context() as patch:
+            patch.setenv("MLFLOW_TRACKING_URI", secret_address)
+            patch.setattr("affexp.cli.job.run", lambda study: stop(server) or run(study))
+            assert run_here(*arguments) == 0
+
+    message = capsys.readouterr().err
+    assert "python -m affexp.log runs=" in message
+    assert PASSWORD not in message
+    assert metrics_of(later) == expected
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{host}/mlflow.db")
+    monkeypatch.setattr("mlflow.MlflowClient.log_artifact", lambda *_: None)
+    assert statuses(host)[3:] == ["RUNNING"] * 2
+    log_folders(str(later / "multirun"))
+    assert statuses(host) == ["FINISHED"] * 6
+    assert runs_in(host)[-1].data.metrics.items() >= expected[1][0].items()
+
+
+def test_a_bare_mlflow_ui_reaches_the_sweeps_runs_and_their_comparison(here):
+    assert run_here("-m", "analysis.distance=probe,cosine", *features(here)) == 0
+    with browser_page() as (page, _), serving(here, "ui") as (address, _):
+        open_runs(page, address)
+        for distance in ("probe", "cosine"):
+            page.get_by_role("link", name=f"analysis.distance={distance}").wait_for()
+        compare_jobs(page)
+        page.get_by_role("rowheader", name="analysis.distance").wait_for()
+        shown = {float(value) for value in page.get_by_role("grid").last.inner_text().split()}
+    logged = {round(metrics["alignment/glasgow/best_r2"], 3) for metrics, _ in metrics_of(here)}
+    assert len(logged) == 2
+    assert logged <= shown
