@@ -1,0 +1,116 @@
+"""Error bars: intervals on the headline figures, and the dissimilarities' reliability."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+
+from affexp.analyses import alignment, estimates, reliability, separability, shape, spectrum
+from affexp.analyses.distances import filters_pairs
+from affexp.analyses.findings import Findings, remembered
+from affexp.analyses.rated import AXES
+from affexp.errors import Undefined
+from affexp.numerics.permutation import ROUNDING
+from affexp.numerics.redraws import Estimate
+from affexp.study.stages import Study
+
+_SOURCES = {"geometry": (separability, alignment, spectrum), "shape": (shape,)}
+
+
+def analyse(study: Study) -> Findings:
+    findings = Findings() if study.readings.answers is None else _zero_shot(study)
+    try:
+        return findings | of_steps(study, study.settings.analysis.steps)
+    except Undefined as reason:
+        return findings | Findings(omitted={"reliability": str(reason)})
+
+
+def of_steps(study: Study, steps: Collection[str]) -> Findings:
+    """The reliability, and the intervals on the figures of these `analysis.steps`."""
+    chosen = [step for step in _SOURCES if step in steps]
+    inputs = draw_inputs(study), chosen
+    return remembered(study.cache, "intervals-1", inputs, lambda: _geometry(study, chosen))
+
+
+def draw_inputs(study: Study) -> tuple[object, ...]:
+    """All that decides the geometry's figures and their draws."""
+    settings = study.settings
+    return (
+        study.key,
+        settings.seed,
+        settings.analysis.model_dump(include={"distance", "permutations", "alpha", "bootstrap"}),
+        filters_pairs(settings),
+        settings.norms.min_classes,
+        [asdict(norms) for norms in study.norms],
+    )
+
+
+def bounds(
+    study: Study,
+    name: str,
+    estimate: Callable[[], Estimate],
+    groups: np.ndarray,
+    limits: tuple[float, float],
+) -> Findings:
+    """`<name>_low` and `<name>_high`, within the figure's possible `limits`."""
+    try:
+        found = estimate()
+        if not np.fmax.reduce(found.draws) - np.fmin.reduce(found.draws) > ROUNDING:
+            raise Undefined(
+                "every bootstrap draw gives the same value, as when nothing is answered wrongly. "
+                "More items, or analysis.items=all, may give an interval."
+            )
+    except Undefined as reason:
+        return Findings(omitted=dict.fromkeys((f"{name}_low", f"{name}_high"), str(reason)))
+    ends = found.interval(study.settings.analysis.alpha, len(np.unique(groups)))
+    low, high = np.clip(ends, *limits)
+    return Findings({f"{name}_low": low, f"{name}_high": high})
+
+
+def _zero_shot(study: Study) -> Findings:
+    readings, settings = study.readings, study.settings
+    estimate = partial(estimates.zero_shot_accuracy, study)
+    return remembered(
+        study.cache,
+        "accuracy-interval-1",
+        (
+            readings.correct,
+            readings.groups,
+            settings.seed,
+            settings.analysis.bootstrap,
+            settings.analysis.alpha,
+        ),
+        lambda: bounds(study, "zero_shot/accuracy", estimate, readings.groups, (0, 1)),
+    )
+
+
+def _geometry(study: Study, steps: Collection[str]) -> Findings:
+    found = Findings()
+    for step in steps:
+        for module in _SOURCES[step]:
+            # The step itself reports why a figure is absent.
+            with suppress(Undefined):
+                found |= module.analyse(study)
+    figures: dict[str, tuple[Callable[..., Estimate], tuple[float, float]]] = {
+        "probe/peak_accuracy": (estimates.peak_accuracy, (0, 1)),
+        "spectrum/participation_ratio": (
+            estimates.median_participation,
+            (1, len(study.selection.classes) - 1),
+        ),
+    }
+    for norms in study.norms:
+        figures[f"alignment/{norms.name}/best_r2"] = partial(estimates.best_r2, norms=norms), (0, 1)
+        for axis in AXES:
+            held_out = partial(estimates.best_held_out_r, norms=norms, axis=axis)
+            figures[f"shape/{norms.name}/{axis}_r"] = held_out, (-1, 1)
+    try:
+        findings = reliability.analyse(study)
+    except Undefined as reason:
+        findings = Findings(omitted={"reliability": str(reason)})
+    groups = estimates.kept_groups(study)
+    for name, (estimate, limits) in figures.items():
+        if name in found.metrics:
+            findings |= bounds(study, name, partial(estimate, study, found), groups, limits)
+    return findings
