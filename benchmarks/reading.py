@@ -39,7 +39,7 @@ def sample_corpus(length: str, label_count: int, comments: int) -> Corpus:
 
 @torch.inference_mode()
 def product_limit(reader: Reader, tokens_per_item: float) -> float:
-    """Items a second if the blocks' weight products, on the tokens that we read, were all the work."""
+    """Items a second if the blocks' weight products on our own tokens were all the work."""
     model, tokens = reader.task.model, 1024
     linears = [
         m for block in reader.task.sites for m in block.modules() if isinstance(m, torch.nn.Linear)

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# Tiny arrays gain nothing from threads, and parallel tests would fight over the cores.
+os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
 for name in ("AFFEXP_ANEW", "MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID"):
     os.environ.pop(name, None)
@@ -30,3 +32,17 @@ def tiny_model(tmp_path_factory):
         return str(root / architecture)
 
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_scorer(tiny_model, tmp_path_factory):
+    """The folder of a random sentiment classifier."""
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    folder, encoder = tmp_path_factory.mktemp("scorer"), tiny_model("distilbert")
+    labels = {0: "NEGATIVE", 1: "POSITIVE"}
+    AutoModelForSequenceClassification.from_pretrained(encoder, id2label=labels).save_pretrained(
+        folder
+    )
+    AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
+    return str(folder)

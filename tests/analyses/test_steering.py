@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import torch
 from scipy import stats
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from affexp import Direction
 from affexp.analyses import steering
@@ -40,7 +39,7 @@ def direction():
 
 
 def three_classes(gaps, **steering):
-    """Joy lies from anger along the first dimension, by each layer's gap; neutral is off the line."""
+    """Joy lies from anger along the first axis, by each layer's gap; neutral is off that line."""
     gold = np.repeat(np.arange(3), 400)
     means = np.array([[-0.5, 0, 0], [0.5, 0, 0], [0, 1, 0]])
     noise = np.random.default_rng(0).normal(size=(len(gold), 3))
@@ -149,19 +148,12 @@ def test_effects_equal_scipys_on_planted_scores():
     assert metrics["steering/perplexity_toward"] == pytest.approx(7)
 
 
-def test_steering_from_corpus_to_saved_direction(tiny_model, tmp_path, monkeypatch):
-    labels = {0: "NEGATIVE", 1: "POSITIVE"}
-    classifier = AutoModelForSequenceClassification.from_pretrained(
-        tiny_model("distilbert"), id2label=labels
-    )
-    classifier.save_pretrained(tmp_path / "scorer")
-    AutoTokenizer.from_pretrained(tiny_model("distilbert")).save_pretrained(tmp_path / "scorer")
-
+def test_steering_from_corpus_to_saved_direction(tiny_model, tiny_scorer, tmp_path, monkeypatch):
     def study(**changes):
         settings = make_settings(
             model=tiny_model("llama"),
             analysis={"preset": "steering", "items": "all", "min_class_count": 10},
-            steering=QUICK | {"scorer": tmp_path / "scorer"} | changes,
+            steering=QUICK | {"scorer": tiny_scorer} | changes,
         )
         return prepare(settings, random_corpus(60))
 
