@@ -31,13 +31,33 @@ def align(
     study: Study, layers: list[int], maps: np.ndarray, family: str, prefix: str = ""
 ) -> Findings:
     """Test `maps[layers, classes, 2]` against each set. `prefix` starts series and table names."""
-    findings = Findings(tables={f"{prefix}coordinates": _coordinates(study, layers, maps)})
+    coordinates = _coordinates(study, layers, maps)
+    findings = Findings(tables={f"{prefix}coordinates": coordinates})
     for norms in study.norms:
         try:
             findings |= _test(study, layers, maps, norms, family, prefix)
         except Undefined as reason:
             findings |= Findings(omitted={f"{family}/{norms.name}": str(reason)})
-    return findings
+    tests = _tests(study, findings.series, prefix)
+    tables = {f"{prefix}alignment_tests": tests} if len(tests) else {}
+    if layers:
+        tables[f"{prefix}map"] = _shown_map(study, coordinates, tests)
+    return findings | Findings(tables=tables)
+
+
+def middle_layer(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the middle one of a table's layers."""
+    layers = np.unique(table["layer"])
+    return table[table["layer"] == layers[len(layers) // 2]].reset_index(drop=True)
+
+
+def with_ratings(table: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Add each label's ratings in the set that maps are turned onto, if there is one."""
+    if (leading := _leading_norms(study)) is None:
+        return table
+    name, classes, ratings = leading
+    labels = [study.selection.classes[index] for index in classes]
+    return table.assign(norms=name).join(pd.DataFrame(ratings, labels, list(AXES)), on="label")
 
 
 def _alignment(study: Study) -> Findings:
@@ -81,13 +101,41 @@ def _test(
     )
 
 
-def _coordinates(study: Study, layers: list[int], maps: np.ndarray) -> pd.DataFrame:
-    """Turned onto the first set of norms that can be tested."""
+def _tests(study: Study, series: dict[str, dict[int, float]], prefix: str) -> pd.DataFrame:
+    names, alpha = ("r2", "p", "p_corrected"), study.settings.analysis.alpha
+    rows = [
+        (norms.name, layer, *(series[f"{prefix}{norms.name}_{n}"][layer] for n in names), alpha)
+        for norms in study.norms
+        for layer in series.get(f"{prefix}{norms.name}_r2", ())
+    ]
+    return pd.DataFrame(rows, columns=["norms", "layer", *names, "alpha"])
+
+
+def _shown_map(study: Study, coordinates: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
+    """The best-aligned layer with its ratings and test, or else the middle layer alone."""
+    leading = _leading_norms(study)
+    if leading is None or (tests := tests[tests["norms"] == leading[0]]).empty:
+        return middle_layer(coordinates)
+    best = tests.iloc[tests["r2"].argmax()]
+    points = coordinates[coordinates["layer"] == best["layer"]].reset_index(drop=True)
+    return with_ratings(points, study).assign(
+        r2=best["r2"], p_corrected=best["p_corrected"], layers_tested=len(tests)
+    )
+
+
+def _leading_norms(study: Study) -> tuple[str, np.ndarray, np.ndarray] | None:
+    """The first set that can be tested: its name, its rated classes and their ratings."""
     for norms in study.norms:
         with suppress(Undefined):
-            classes, ratings = rated_classes(study, norms)
-            maps = maps @ procrustes_turn(maps[:, classes], ratings)
-            break
+            return norms.name, *rated_classes(study, norms)
+    return None
+
+
+def _coordinates(study: Study, layers: list[int], maps: np.ndarray) -> pd.DataFrame:
+    """Turned onto the first set of norms that can be tested."""
+    if leading := _leading_norms(study):
+        _, classes, ratings = leading
+        maps = maps @ procrustes_turn(maps[:, classes], ratings)
     labels = study.selection.classes
     return pd.DataFrame(
         {

@@ -1,8 +1,11 @@
 """Is the layout curved? Isomap beside classical MDS, in each layer."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
+from affexp.analyses.alignment import middle_layer, with_ratings
 from affexp.analyses.distances import dissimilarities
 from affexp.analyses.findings import Findings, by_layer
 from affexp.analyses.layerwise import MORE_CLASSES, medians, remembered_geometry
@@ -20,7 +23,11 @@ PERCENTILES = {"geodesic_ratio_p10": 10, "geodesic_ratio_p90": 90}
 def analyse(study: Study) -> Findings:
     used = {"isomap_k", "trust_neighbors", "max_rank", "residual_drop"}
     inputs = study.settings.analysis.model_dump(include=used)
-    return remembered_geometry(study, "isomap-1", inputs, _isomap)
+    findings = remembered_geometry(study, "isomap-1", inputs, _isomap)
+    if (lines := findings.tables["isomap_coordinates"]).empty:
+        return findings
+    # Outside the cached part, which other norms must not invalidate.
+    return findings | Findings(tables={"isomap_line": with_ratings(middle_layer(lines), study)})
 
 
 def _isomap(study: Study) -> Findings:
@@ -50,8 +57,20 @@ def _isomap(study: Study) -> Findings:
             f"({', '.join(map(str, pieces))}), which the medians leave out. {remedy}"
         )
         findings |= Findings(omitted={"layer/trust_isomap": reason})
+    if len(trust := _trust_by_rank(series, settings.max_rank)):
+        findings |= Findings(tables={"trustworthiness": trust})
     gains = [f"trust_gain_{rank}" for rank in range(1, settings.max_rank + 1)]
     return findings | medians("isomap", series, [*gains, *PERCENTILES])
+
+
+def _trust_by_rank(series: dict[str, dict[int, float]], max_rank: int) -> pd.DataFrame:
+    """Quartiles over the layers where both methods are defined, so that they can be compared."""
+    rows = []
+    for method, rank in product(("isomap", "mds"), range(1, max_rank + 1)):
+        if layers := series[f"trust_gain_{rank}"]:
+            values = [series[f"trust_{method}_{rank}"][layer] for layer in layers]
+            rows.append((method, rank, len(layers), *np.percentile(values, (25, 50, 75))))
+    return pd.DataFrame(rows, columns=["method", "rank", "layers", "p25", "median", "p75"])
 
 
 def _candidates(settings: AnalysisSettings, size: int) -> range:

@@ -1,6 +1,7 @@
 """How well the probes tell the kept classes apart."""
 
 import numpy as np
+import pandas as pd
 
 from affexp.analyses.distances import accuracies
 from affexp.analyses.findings import Findings, by_layer, remembered
@@ -13,11 +14,15 @@ def analyse(study: Study) -> Findings:
 
 
 def _separability(study: Study) -> Findings:
-    means = accuracies(study).mean(axis=1)
+    pairs = accuracies(study)
+    means = pairs.mean(axis=1)
     peak = np.argmax(means >= means.max() - ROUNDING)
     metrics = {
         "probe/classes": len(study.selection.classes),
         "probe/peak_accuracy": means[peak],
         "probe/peak_layer": study.layers[peak],
     }
-    return Findings(metrics, {"probe_accuracy": by_layer(study.layers, means)})
+    low, high = np.percentile(pairs, (10, 90), axis=1)
+    table = pd.DataFrame({"layer": study.layers, "mean": means, "p10": low, "p90": high})
+    series = {"probe_accuracy": by_layer(study.layers, means)}
+    return Findings(metrics, series, {"probe_accuracy": table})
