@@ -16,6 +16,7 @@ from affexp.analyses import (
     spectrum,
 )
 from affexp.analyses.findings import Findings, remembered
+from affexp.analyses.gathering import gather
 from affexp.errors import Undefined
 from affexp.numerics.redraws import Estimate
 from affexp.study.stages import Study
@@ -51,7 +52,7 @@ _SHOWN = (
 def analyse(study: Study) -> Findings:
     # Raises Undefined before any control is built, where too few classes are kept.
     separability.analyse(study)
-    model = _geometry(study)
+    model = gather(study, _ANALYSES)
     findings, rows = Findings(), _rows(study, "model", model)
     for name, build in CONTROLS.items():
         try:
@@ -59,7 +60,7 @@ def analyse(study: Study) -> Findings:
         except Undefined as reason:
             findings |= Findings(omitted={f"control/{name}": str(reason)})
             continue
-        found = _geometry(control)
+        found = gather(control, _ANALYSES)
         rows += _rows(study, name, found)
         findings |= Findings(
             {f"control/{name}/{key}": value for key, value in found.metrics.items()},
@@ -75,16 +76,6 @@ def analyse(study: Study) -> Findings:
             findings |= remembered(study.cache, "lexical-1", inputs, compare)
     table = pd.DataFrame(rows, columns=["features", "metric", "value", "low", "high"])
     return findings | Findings(tables={"controls": table.astype({"low": float, "high": float})})
-
-
-def _geometry(study: Study) -> Findings:
-    findings = Findings()
-    for name, analysis in _ANALYSES.items():
-        try:
-            findings |= analysis(study)
-        except Undefined as reason:
-            findings |= Findings(omitted={name: str(reason)})
-    return findings
 
 
 def _rows(study: Study, features: str, findings: Findings) -> list[tuple[object, ...]]:

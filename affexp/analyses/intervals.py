@@ -1,7 +1,6 @@
 """Error bars: intervals on the headline figures, and the dissimilarities' reliability."""
 
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 
@@ -10,6 +9,7 @@ import numpy as np
 from affexp.analyses import alignment, estimates, reliability, separability, shape, spectrum
 from affexp.analyses.distances import filters_pairs
 from affexp.analyses.findings import Findings, remembered
+from affexp.analyses.gathering import gather
 from affexp.analyses.rated import AXES
 from affexp.errors import Undefined
 from affexp.numerics.permutation import ROUNDING
@@ -21,10 +21,8 @@ _SOURCES = {"geometry": (separability, alignment, spectrum), "shape": (shape,)}
 
 def analyse(study: Study) -> Findings:
     findings = Findings() if study.readings.answers is None else _zero_shot(study)
-    try:
-        return findings | of_steps(study, study.settings.analysis.steps)
-    except Undefined as reason:
-        return findings | Findings(omitted={"reliability": str(reason)})
+    rest = partial(of_steps, steps=study.settings.analysis.steps)
+    return findings | gather(study, {"reliability": rest})
 
 
 def of_steps(study: Study, steps: Collection[str]) -> Findings:
@@ -87,12 +85,7 @@ def _zero_shot(study: Study) -> Findings:
 
 
 def _geometry(study: Study, steps: Collection[str]) -> Findings:
-    found = Findings()
-    for step in steps:
-        for module in _SOURCES[step]:
-            # The step itself reports why a figure is absent.
-            with suppress(Undefined):
-                found |= module.analyse(study)
+    found = gather(study, {one.__name__: one.analyse for step in steps for one in _SOURCES[step]})
     figures: dict[str, tuple[Callable[..., Estimate], tuple[float, float]]] = {
         "probe/peak_accuracy": (estimates.peak_accuracy, (0, 1)),
         "spectrum/participation_ratio": (
@@ -105,10 +98,7 @@ def _geometry(study: Study, steps: Collection[str]) -> Findings:
         for axis in AXES:
             held_out = partial(estimates.best_held_out_r, norms=norms, axis=axis)
             figures[f"shape/{norms.name}/{axis}_r"] = held_out, (-1, 1)
-    try:
-        findings = reliability.analyse(study)
-    except Undefined as reason:
-        findings = Findings(omitted={"reliability": str(reason)})
+    findings = gather(study, {"reliability": reliability.analyse})
     groups = estimates.kept_groups(study)
     for name, (estimate, limits) in figures.items():
         if name in found.metrics:
