@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from hydra.core.plugins import Plugins
-from hydra.core.utils import JobStatus
+from hydra.core.utils import JobReturn, JobStatus, run_job
 from hydra.plugins.launcher import Launcher
 
 from affexp.cli.devices import Machine, visible_gpus
@@ -25,16 +25,17 @@ _DIED = "Its process died, perhaps for lack of memory."
 
 def launch(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
     """Run every job. Yields those that could not close their own ticket, with the reason."""
+    if plan.launcher == "BasicLauncher":
+        yield from _run_in_turn(plan)
+        return
     with tempfile.TemporaryDirectory() as slots:
         workers = _local_workers(plan)
         machine = Machine(visible_gpus(), workers, Path(slots)) if workers > 1 else None
         launcher = Plugins.instance().instantiate_launcher(
             plan.context, Worker(plan.is_sweep, machine), plan.config
         )
-        serial = plan.launcher == "BasicLauncher"
-        jobs = by_model(plan.jobs) if serial else readers_first(plan.jobs)
-        # A launcher keeps the configs of a whole batch, so a long serial sweep would grow.
-        size = 1 if serial else plan.config.hydra.sweeper.max_batch_size or len(jobs)
+        jobs = readers_first(plan.jobs)
+        size = plan.config.hydra.sweeper.max_batch_size or len(jobs)
         for start in range(0, len(jobs), size):
             yield from _launch_batch(plan, launcher, jobs[start : start + size])
 
@@ -57,6 +58,15 @@ def readers_first(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
         readers.setdefault(reading, job)
     first = list(readers.values())
     return first + [job for job in by_model(jobs) if job not in first]
+
+
+def _run_in_turn(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
+    """Hydra's basic launcher would compose each config again, which outlasts a cached job."""
+    worker = Worker(plan.is_sweep, None)
+    for job in by_model(plan.jobs):
+        job.config.hydra.sweep.dir = _literal(job.folder)
+        if reason := _failure(run_job(worker, job.config, "hydra.sweep.dir", None, plan.context)):
+            yield job, reason
 
 
 def _local_workers(plan: Plan) -> int:
@@ -100,16 +110,21 @@ def _submit(plan: Plan, launcher: Launcher, jobs: Sequence[PlannedJob]) -> list[
             results = launcher.launch([_overrides(job) for job in jobs], plan.jobs.index(jobs[0]))
     except Exception as error:
         return [_describe(error)] * len(jobs)
-    return [
-        _describe(result._return_value) if result.status == JobStatus.FAILED else ""
-        for result in results
-    ]
+    return [_failure(result) for result in results]
 
 
 def _overrides(job: PlannedJob) -> list[str]:
     """The folder is pinned, whatever the job's place in the batch."""
-    folder = quoted(str(job.folder).replace("${", r"\${"))
+    folder = quoted(_literal(job.folder))
     return [*job.overrides, f"hydra.sweep.dir={folder}", "hydra.sweep.subdir=."]
+
+
+def _literal(folder: Path) -> str:
+    return str(folder).replace("${", r"\${")
+
+
+def _failure(result: JobReturn) -> str:
+    return _describe(result._return_value) if result.status == JobStatus.FAILED else ""
 
 
 def _describe(error: Exception) -> str:

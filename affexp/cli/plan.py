@@ -33,17 +33,24 @@ hydra.version.setbase("1.3")
 OmegaConf.register_new_resolver("workers", default_workers, replace=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PlannedJob:
-    """`swept` holds the values that set it apart, `presets` its choice in each config group, and
-    `config` the composed YAML."""
+    """`swept` holds the values that set it apart. `config` is as Hydra has composed it."""
 
     folder: Path
-    overrides: tuple[str, ...]
     swept: dict[str, str]
-    presets: dict[str, str]
-    config: str
+    config: DictConfig
     settings: Settings
+
+    @property
+    def overrides(self) -> list[str]:
+        return OmegaConf.to_container(self.config.hydra.overrides.task)  # type: ignore[return-value]
+
+    @property
+    def presets(self) -> dict[str, str]:
+        """Its choice in each config group."""
+        choices = self.config.hydra.runtime.choices.items()
+        return {group: name for group, name in choices if name and not group.startswith("hydra/")}
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,10 @@ def planned(options: Namespace, arguments: Sequence[str]) -> Iterator[Plan]:
         yield plan
     finally:
         GlobalHydra.instance().clear()
+
+
+def without_hydra(config: DictConfig) -> DictConfig:
+    return OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
 
 
 def settings_of(config: DictConfig) -> Settings:
@@ -167,13 +178,4 @@ def _job(
         raise AffexpError("An experiment that is itself a sweep must be run on its own.")
     setup.job.num, setup.job.id = number, number
     folder = sweep / str(setup.sweep.subdir) if sweep else Path(master.hydra.run.dir).absolute()
-    overrides: Any = OmegaConf.to_container(setup.overrides.task)
-    presets = {
-        group: choice
-        for group, choice in setup.runtime.choices.items()
-        if choice and not group.startswith("hydra/")
-    }
-    task = OmegaConf.masked_copy(config, [key for key in config if key != "hydra"])  # type: ignore[misc]
-    return PlannedJob(
-        folder, tuple(overrides), swept, presets, OmegaConf.to_yaml(task), settings_of(task)
-    )
+    return PlannedJob(folder, swept, config, settings_of(without_hydra(config)))

@@ -1,14 +1,16 @@
 """Carry out a plan: check it, launch it, and sum it up however it ends."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
 import yaml
+from omegaconf import OmegaConf
 
 from affexp.api.checks import prepare
 from affexp.cli.job import ending, name_of, record_failure
 from affexp.cli.launch import by_model, launch
-from affexp.cli.plan import Plan, PlannedJob
+from affexp.cli.plan import Plan, PlannedJob, without_hydra
 from affexp.cli.preflight import check
 from affexp.console import say
 from affexp.errors import AffexpError, Undefined
@@ -31,6 +33,8 @@ def carry_out(plan: Plan) -> bool:
         return True
     check(plan)
     _write_tickets(plan)
+    # The collection after each job need not look through the libraries and the plan again.
+    gc.freeze()
     with _summed_up(plan) if plan.is_sweep else nullcontext():
         try:
             for job, reason in launch(plan):
@@ -55,8 +59,9 @@ def _write_tickets(plan: Plan) -> None:
         Ticket(name_of(job), params, plan.command, parent=parent).save(job.folder)
         hydra = job.folder / ".hydra"
         hydra.mkdir(exist_ok=True)
-        overrides = yaml.safe_dump(redact(list(job.overrides)), allow_unicode=True)
-        (hydra / "config.yaml").write_text(redact(job.config), encoding="utf-8")
+        overrides = yaml.safe_dump(redact(job.overrides), allow_unicode=True)
+        config = OmegaConf.to_yaml(without_hydra(job.config))
+        (hydra / "config.yaml").write_text(redact(config), encoding="utf-8")
         (hydra / "overrides.yaml").write_text(overrides, encoding="utf-8")
 
 

@@ -17,21 +17,18 @@ _SHORTEST_SECRET = 8
 
 def redact(value: Any) -> Any:
     """Mask credentials in URIs and the values of secret variables, in strings nested in any way."""
+    secrets = [os.environ[name] for name in os.environ if _VARIABLE.fullmatch(name)]
+    return _masked(value, [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET])
+
+
+def _masked(value: Any, secrets: list[str]) -> Any:
     if isinstance(value, dict):
-        return {key: redact(item) for key, item in value.items()}
+        return {key: _masked(item, secrets) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(map(redact, value))
+        return type(value)(_masked(item, secrets) for item in value)
     if not isinstance(value, str):
         return value
-    for secret in _secret_values():
+    for secret in secrets:
         value = value.replace(secret, MASK)
     value = _URI_CREDENTIALS.sub(MASK, _URI_PASSWORD.sub(MASK, value))
     return _QUERY_SECRET.sub(rf"\1{MASK}", value)
-
-
-def _secret_values() -> list[str]:
-    return [
-        value
-        for name, value in os.environ.items()
-        if len(value) >= _SHORTEST_SECRET and _VARIABLE.fullmatch(name)
-    ]

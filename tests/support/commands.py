@@ -44,7 +44,8 @@ def features(folder, items=30, layers=2):
 def corpus(folder, items):
     """The arguments of a quick run on short texts, short of the model."""
     labels = [LABELS[index % 4] for index in range(items)]
-    texts = [f"{label} {index}" for index, label in enumerate(labels)]
+    # Texts that gave their label away would saturate every metric, and so hide a difference.
+    texts = [f"{label[0] * (index % 3)} {index}" for index, label in enumerate(labels)]
     pd.DataFrame({"text": texts, "label": labels}).to_csv(folder / "texts.csv", index=False)
     data = ["dataset=file", f"dataset.path={folder / 'texts.csv'}"]
     return [*data, "analysis.items=all", "analysis.min_class_count=5", "analysis.layers=-1", *QUICK]
