@@ -1,0 +1,111 @@
+"""A sweep's results side by side: by job, and by configuration over its seeds."""
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from affexp.analyses.findings import Outcome
+from affexp.errors import AffexpError
+from affexp.report.folder import read_summary
+from affexp.report.headlines import Headline, layer_count
+from affexp.report.jobs import Job
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    """The finished jobs that differ in their seeds alone."""
+
+    swept: dict[str, str]
+    runs: list[tuple[Job, Outcome]]
+
+    def cell(self, headline: Headline) -> tuple[str, str]:
+        """The mean over seeds, and a remark: its spread, and how many seeds define it."""
+        found = [run.findings for _, run in self.runs if headline.name in run.findings.metrics]
+        values = [findings.metrics[headline.name] for findings in found]
+        if not values:
+            return "", ""
+        mean = headline.show(statistics.fmean(values))
+        if headline.counts_layers and (layers := layer_count(found[0])):
+            mean += f" of {layers}"
+        remarks = [f"± {headline.show(statistics.stdev(values))}"] if len(values) > 1 else []
+        if len(values) < len(self.runs):
+            remarks.append(f"({len(values)} of {len(self.runs)} seeds)")
+        return mean, " ".join(remarks)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Every job with its outcome, less the tables; a failed job has none."""
+
+    results: list[tuple[Job, Outcome | None]]
+
+    @classmethod
+    def of(cls, jobs: Sequence[Job]) -> "Comparison":
+        return cls([_result(job) for job in jobs])
+
+    @cached_property
+    def finished(self) -> list[tuple[Job, Outcome]]:
+        return [(job, outcome) for job, outcome in self.results if outcome is not None]
+
+    @cached_property
+    def failed(self) -> list[Job]:
+        return [job for job, outcome in self.results if outcome is None]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys(key for job, _ in self.results for key in job.swept))
+
+    @cached_property
+    def configuration_keys(self) -> list[str]:
+        return [key for key in self.keys if key.rpartition(".")[2] != "seed"]
+
+    @cached_property
+    def metric_names(self) -> list[str]:
+        return list(
+            dict.fromkeys(name for _, run in self.finished for name in run.findings.metrics)
+        )
+
+    @cached_property
+    def configurations(self) -> list[Configuration]:
+        groups: dict[tuple[str, ...], Configuration] = {}
+        for job, outcome in self.finished:
+            swept = {key: job.swept.get(key, "") for key in self.configuration_keys}
+            group = groups.setdefault(tuple(swept.values()), Configuration(swept, []))
+            group.runs.append((job, outcome))
+        return list(groups.values())
+
+    @cached_property
+    def notices(self) -> list[str]:
+        counts = Counter(notice for _, run in self.finished for notice in set(run.notices))
+        total = len(self.finished)
+        ordered = dict.fromkeys(notice for _, run in self.finished for notice in run.notices)
+        return [
+            notice if counts[notice] == total else f"{notice} ({counts[notice]} of {total} jobs)"
+            for notice in ordered
+        ]
+
+    def summary(self, folders: Sequence[str]) -> pd.DataFrame:
+        """A row per job: what was swept, how it ended, and every metric."""
+        rows = [
+            {"job": job.name, "folder": folder}
+            | {key: job.swept.get(key) for key in self.keys}
+            | {"status": "failed" if run is None else "finished", "error": job.error}
+            | ({} if run is None else run.findings.metrics)
+            for (job, run), folder in zip(self.results, folders, strict=True)
+        ]
+        columns = ["job", "folder", *self.keys, "status", "error", *self.metric_names]
+        return pd.DataFrame(rows, columns=columns)
+
+
+def _result(job: Job) -> tuple[Job, Outcome | None]:
+    """A job whose folder cannot be read counts as failed, so that the others are still shown."""
+    if job.error is not None:
+        return job, None
+    try:
+        return job, read_summary(job.folder)
+    except AffexpError as error:
+        return replace(job, error=str(error)), None

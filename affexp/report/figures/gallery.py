@@ -1,0 +1,117 @@
+"""Every module's figures, rendered once for the same content.
+
+Nothing here imports matplotlib until a figure has to be drawn.
+"""
+
+import importlib
+import json
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from affexp.analyses.findings import Findings
+from affexp.cache import Arrays, Cache, content_key
+from affexp.report.figures.spec import FigureSpec
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: bytes
+    pdf: bytes
+
+
+def draw_figures(findings: Findings) -> dict[str, "Figure"]:
+    """The figures whose tables these findings hold."""
+    from affexp.report.figures.canvas import styled
+
+    tables = _tables(findings)
+    with styled():
+        return {
+            spec.name: spec.draw(*(tables[name] for name in spec.tables))
+            for spec in _specs().values()
+            if tables.keys() >= set(spec.tables)
+        }
+
+
+def render_figures(findings: Findings, store: Cache) -> list[Picture]:
+    tables = _tables(findings)
+    catalogue = store.remember("figures", _code_key(), _catalogue)
+    return [
+        render(name, caption, partial(_draw, name), [tables[table] for table in needed], store)
+        for name, caption, needed in json.loads(catalogue["specs"].tobytes())
+        if tables.keys() >= set(needed)
+    ]
+
+
+def render(
+    name: str,
+    caption: str,
+    draw: Callable[..., "Figure"],
+    tables: Sequence[pd.DataFrame],
+    store: Cache,
+) -> Picture:
+    """`draw` is code of this package that depends on `tables` alone."""
+
+    def compute() -> Arrays:
+        from affexp.report.figures.canvas import png_and_pdf
+
+        png, pdf = png_and_pdf(partial(draw, *tables))
+        return {"png": np.frombuffer(png, np.uint8), "pdf": np.frombuffer(pdf, np.uint8)}
+
+    key = content_key(_code_key(), name, [_table_key(table) for table in tables])
+    saved = store.remember("figures", key, compute)
+    return Picture(name, caption, saved["png"].tobytes(), saved["pdf"].tobytes())
+
+
+def picture_files(pictures: Iterable[Picture]) -> dict[str, bytes]:
+    return {
+        f"figures/{picture.name}.{suffix}": content
+        for picture in pictures
+        for suffix, content in (("png", picture.png), ("pdf", picture.pdf))
+    }
+
+
+def _tables(findings: Findings) -> dict[str, pd.DataFrame]:
+    return findings.tables | ({"layers": findings.layers} if findings.series else {})
+
+
+def _table_key(table: pd.DataFrame) -> str:
+    rows = pd.util.hash_pandas_object(table).to_numpy()
+    return content_key([(str(name), str(dtype)) for name, dtype in table.dtypes.items()], rows)
+
+
+@cache
+def _code_key() -> str:
+    """Covers the whole package, since its modules share their style and helpers."""
+    sources = [path.read_bytes() for path in sorted(_FOLDER.glob("*.py"))]
+    return content_key(sources, version("matplotlib"))
+
+
+@cache
+def _specs() -> dict[str, FigureSpec]:
+    names = [found.name for found in pkgutil.iter_modules([str(_FOLDER)])]
+    modules = [importlib.import_module(f"{__package__}.{name}") for name in names]
+    return {spec.name: spec for module in modules for spec in getattr(module, "FIGURES", ())}
+
+
+def _draw(name: str, *tables: pd.DataFrame) -> "Figure":
+    return _specs()[name].draw(*tables)
+
+
+def _catalogue() -> Arrays:
+    specs = [(spec.name, spec.caption, spec.tables) for spec in _specs().values()]
+    return {"specs": np.frombuffer(json.dumps(specs).encode(), np.uint8)}

@@ -1,0 +1,92 @@
+"""The jobs of a sweep, and how earlier runs are found and told apart."""
+
+import glob
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from affexp.errors import AffexpError
+from affexp.report.folder import RECORD, read_status
+from affexp.report.naming import flat_settings
+from affexp.settings import CONF, make_settings
+
+
+@dataclass(frozen=True)
+class Job:
+    """`swept` holds the settings that vary in the sweep, and `error` why the job failed."""
+
+    name: str
+    folder: Path
+    swept: dict[str, str]
+    error: str | None = None
+
+
+def find_jobs(paths: Iterable[Path | str]) -> list[Job]:
+    """The runs in or under these folders or glob patterns. What differs counts as swept."""
+    folders = list(dict.fromkeys(folder for path in paths for folder in _run_folders(path)))
+    statuses = [read_status(folder) for folder in folders]
+    swept = _differences([settings for settings, _ in statuses])
+    # Equal settings may have met other data or code, so such runs are not pooled as seeds are.
+    seen: Counter[str] = Counter()
+    repeats = []
+    for values, (_, error) in zip(swept, statuses, strict=True):
+        seen[str(values)] += error is None
+        repeats.append(max(seen[str(values)], 1))
+    if max(repeats, default=1) > 1:
+        swept = [values | {"repeat": str(n)} for values, n in zip(swept, repeats, strict=True)]
+    return [
+        Job(describe(values) or folder.name, folder, values, error)
+        for folder, values, (_, error) in zip(folders, swept, statuses, strict=True)
+    ]
+
+
+def describe(swept: dict[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in swept.items())
+
+
+def _run_folders(pattern: Path | str) -> list[Path]:
+    path = Path(pattern).expanduser()
+    roots = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    folders = [record.parent.resolve() for root in roots for record in root.rglob(RECORD)]
+    if not folders:
+        raise AffexpError(
+            f"There is no run in {pattern}. Name the folder of a run or of a sweep, such as "
+            "multirun/DATE/TIME."
+        )
+    # Job 10 comes after job 9.
+    return sorted(folders, key=lambda folder: (folder.parent, len(folder.name), folder.name))
+
+
+def _differences(settings: Sequence[dict[str, Any]]) -> list[dict[str, str]]:
+    flat = [flat_settings(one) for one in settings]
+    for group in ("protocol", "prompt"):
+        flat = _name_presets(flat, group)
+    keys = _varying(flat)
+    return [{key: values.get(key, "") for key in keys} for values in flat]
+
+
+def _varying(flat: Sequence[dict[str, str]]) -> list[str]:
+    keys = dict.fromkeys(key for values in flat for key in values)
+    return [key for key in keys if len({values[key] for values in flat if key in values}) > 1]
+
+
+def _name_presets(flat: list[dict[str, str]], group: str) -> list[dict[str, str]]:
+    """Say `protocol=paper` in place of its six keys, where every run follows some preset."""
+    presets = {
+        path.stem: flat_settings(make_settings(0, **{group: path.stem}).model_dump(include={group}))
+        for path in sorted((CONF / group).glob("*.yaml"))
+    }
+    own = _varying(list(presets.values()))
+    named = []
+    for values in flat:
+        fitting = [
+            name
+            for name, preset in presets.items()
+            if all(values.get(key) == preset[key] for key in own)
+        ]
+        if not fitting:
+            return flat
+        named.append({key: values[key] for key in values if key not in own} | {group: fitting[0]})
+    return named

@@ -1,0 +1,66 @@
+"""A folder of outputs, vouched for by a versioned record that appears last."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from affexp.errors import AffexpError
+
+FORMAT = 1
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AffexpError(
+            f"Cannot write {path}: {error.strerror or error}. Free some disk space or choose "
+            "another folder, then run the same command again."
+        ) from None
+
+
+def json_bytes(value: Any) -> bytes:
+    return (json.dumps(value, indent=2, default=str) + "\n").encode()
+
+
+def publish(path: Path, record: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+    """Replace the record at `path`, and the files beside it that it lists.
+
+    The record waits under another name meanwhile, so even an interrupted write leaves a list of
+    what to clear away.
+    """
+    folder, pending = path.parent, path.with_suffix(".unfinished")
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        if path.exists():
+            path.replace(pending)
+        for earlier in _listed(pending):
+            earlier.unlink(missing_ok=True)
+        pending.write_bytes(json_bytes({"format": FORMAT, **record, "outputs": list(files)}))
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        pending.replace(path)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Raises OSError, ValueError, KeyError or TypeError where the file is absent or damaged."""
+    record = json.loads(path.read_bytes())
+    if record["format"] > FORMAT:
+        raise AffexpError(
+            f"{path} has format {record['format']}, but this version of affexp reads up to "
+            f"{FORMAT}. Upgrade affexp."
+        )
+    return record
+
+
+def _listed(path: Path) -> list[Path]:
+    """A record that is absent or cut short lists nothing, since it precedes its files."""
+    names = []
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        names = json.loads(path.read_bytes())["outputs"]
+    folder = path.parent.resolve()
+    return [folder / name for name in names if (folder / name).resolve().is_relative_to(folder)]

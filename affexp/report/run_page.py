@@ -1,0 +1,65 @@
+"""One run's report.html."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from affexp.analyses.findings import Findings, Outcome
+from affexp.report.figures.gallery import Picture
+from affexp.report.headlines import SERIES, headline_rows, headlines
+from affexp.report.naming import flat_settings, run_title
+from affexp.report.pages import fill
+
+SMALL_ROWS = 60
+# These are meant to be read, so they are shown at a greater length.
+READABLE, READABLE_ROWS = ("norms", "controls", "steering_texts"), 5000
+
+
+def run_page(outcome: Outcome, pictures: Sequence[Picture]) -> str:
+    findings = outcome.findings
+    return fill(
+        "run.html",
+        title=run_title(outcome.settings),
+        outcome=outcome,
+        findings=findings,
+        notices=outcome.notices,
+        headlines=headline_rows(findings),
+        explorer=_explorer(findings),
+        pictures=pictures,
+        shown={
+            name: table
+            for name, table in findings.tables.items()
+            if len(table) <= (READABLE_ROWS if name in READABLE else SMALL_ROWS)
+        },
+        settings=flat_settings(outcome.settings),
+    )
+
+
+def _explorer(findings: Findings) -> dict[str, Any] | None:
+    """What the layer control draws. Labels are values, never keys, in the page's script."""
+    coordinates = findings.tables.get("coordinates")
+    if coordinates is None or coordinates.empty:
+        return None
+    maps = {
+        layer: points.set_index("label")[["x", "y"]]
+        for layer, points in coordinates.groupby("layer")
+    }
+    labels = list(coordinates["label"].unique())
+    valence = {}
+    if (norms := findings.tables.get("norms")) is not None and len(norms):
+        first = norms[norms["norms"] == norms["norms"].iloc[0]]
+        valence = dict(zip(first["label"], first["valence"].astype(float), strict=True))
+    titles = {headline.name: headline.title for headline in headlines(findings.series, SERIES)}
+    return {
+        "layers": [int(layer) for layer in maps],  # type: ignore[call-overload]
+        "labels": labels,
+        "valence": [valence.get(label) for label in labels],
+        "maps": [points.reindex(labels).to_numpy().tolist() for points in maps.values()],
+        "series": [
+            {
+                "name": name,
+                "title": titles.get(name, name),
+                "values": [findings.series[name].get(layer) for layer in maps],  # type: ignore[call-overload]
+            }
+            for name in titles | findings.series
+        ],
+    }

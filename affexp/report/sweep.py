@@ -1,0 +1,77 @@
+"""A sweep's folder: summary.csv, report.html and the figures that compare its jobs."""
+
+import os
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+from affexp.cache import Cache
+from affexp.errors import AffexpError
+from affexp.report.comparison import Comparison
+from affexp.report.figures.gallery import picture_files
+from affexp.report.folder import RECORD
+from affexp.report.headlines import Headline, headlines
+from affexp.report.jobs import Job, find_jobs
+from affexp.report.naming import flat_settings, model_name
+from affexp.report.outputs import publish
+from affexp.report.pages import fill
+from affexp.report.published import CITATION, PUBLISHED
+from affexp.report.sweep_figures import sweep_pictures
+from affexp.report.tables import csv_bytes
+
+__all__ = ["Job", "find_jobs", "write_sweep"]
+
+TABLE_COLUMNS = 12
+
+
+def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
+    folder = Path(folder)
+    if (folder / RECORD).exists():
+        raise AffexpError(
+            f"{folder} is a run's own folder, whose report would be lost. Choose another one."
+        )
+    comparison = Comparison.of(jobs)
+    paths = {
+        job.folder: Path(os.path.relpath(Path(job.folder).resolve(), folder.resolve())).as_posix()
+        for job in jobs
+    }
+    pictures = sweep_pictures(comparison, Cache())
+    runs = [outcome for _, outcome in comparison.finished]
+    models = {model_name(run.settings) for run in runs}
+    published = {model: figures for model, figures in PUBLISHED.items() if model in models}
+    published_names = [name for figures in published.values() for name in figures]
+    settings = [flat_settings(run.settings) for run in runs]
+    page = fill(
+        "sweep.html",
+        title=" × ".join(comparison.keys) or "Comparison",
+        comparison=comparison,
+        notices=comparison.notices,
+        paths=paths,
+        parts=_table_parts(headlines(comparison.metric_names + published_names)),
+        published=published,
+        citation=CITATION,
+        pictures=pictures,
+        shared={
+            key: value
+            for first in settings[:1]
+            for key, value in first.items()
+            if all(other.get(key) == value for other in settings)
+        },
+    )
+    files = {
+        "summary.csv": csv_bytes(comparison.summary([paths[job.folder] for job in jobs])),
+        **picture_files(pictures),
+        "report.html": page.encode(),
+    }
+    publish(folder / "sweep.json", {}, files)
+
+
+def _table_parts(columns: Sequence[Headline]) -> list[dict[str, list[Headline]]]:
+    """Whole groups of columns, dealt into tables that fit the page."""
+    parts: list[dict[str, list[Headline]]] = [{}]
+    for group, members in groupby(columns, lambda headline: headline.group):
+        together = list(members)
+        if len(together) + sum(map(len, parts[-1].values())) > TABLE_COLUMNS:
+            parts.append({})
+        parts[-1][group] = together
+    return parts

@@ -1,0 +1,31 @@
+"""Headless Chromium for tests of pages."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@contextmanager
+def browser_page():
+    """Yield a page and the list that collects its console errors and uncaught exceptions."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if (chromium := shutil.which("chromium")) is None:
+        pytest.skip("chromium is not on PATH")
+    with (
+        playwright.sync_playwright() as driver,
+        driver.chromium.launch(executable_path=chromium, args=FLAGS) as browser,
+    ):
+        page, errors = browser.new_page(viewport={"width": 1280, "height": 900}), []
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        yield page, errors
