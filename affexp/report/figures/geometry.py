@@ -10,18 +10,24 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from affexp.report.figures.labels import add_sentiment_key, mark_classes, name_points, short
+from affexp.report.figures.labels import (
+    OVERHANG,
+    add_sentiment_key,
+    mark_classes,
+    name_points,
+    short,
+)
 from affexp.report.figures.spec import FigureSpec
 from affexp.report.figures.style import BLUE, GREY, panels
 
 # In inches. Maps are laid out by hand, because names are placed before anything is drawn.
-_SIDE, _LEFT, _RIGHT, _BELOW, _ABOVE = 3.9, 0.6, 0.15, 0.8, 0.5
+_SIDE, _LEFT, _BELOW, _ABOVE = 3.8, 0.55, 0.8, 0.5
 _RATED = ["valence", "arousal"]
 
 
 def draw_map(method: str, table: pd.DataFrame) -> Figure:
     first, aligned = table.iloc[0], "r2" in table
-    width, height = (_LEFT + _SIDE + _RIGHT) * (1 + aligned), _BELOW + _SIDE + _ABOVE
+    width, height = (_LEFT + _SIDE + OVERHANG) * (1 + aligned), _BELOW + _SIDE + _ABOVE
     figure = Figure(figsize=(width, height))
     model, *human = (
         figure.add_axes((left / width, _BELOW / height, _SIDE / width, _SIDE / height))
@@ -36,8 +42,10 @@ def draw_map(method: str, table: pd.DataFrame) -> Figure:
         rated = table.dropna(subset=_RATED)
         title = f"Human ratings ({short(first['norms'])})\n{len(rated)} of {len(table)} classes"
         _scatter(human[0], rated, _RATED, title, map(str.capitalize, _RATED))
+        human[0].locator_params(nbins=5, steps=[1, 2, 5, 10])
     else:
         _scatter(model, table, ["x", "y"], title, (f"{method} {axis}" for axis in (1, 2)))
+    model.set(xticks=[], yticks=[])  # a map's units say nothing
     add_sentiment_key(model)
     return figure
 
@@ -51,7 +59,6 @@ def _scatter(
     (x, y), reach = (low + high) / 2, 0.62 * (high - low).max() or 1
     xlabel, ylabel = names
     axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), xlabel=xlabel, ylabel=ylabel)
-    axes.locator_params(nbins=4)
     mark_classes(axes, points, table["label"])
     if (named := name_points(axes, points, table["label"])) < len(table):
         axes.set_xlabel(f"{xlabel} ({named} of {len(table)} points named)")
@@ -64,7 +71,7 @@ def draw_accuracy(table: pd.DataFrame) -> Figure:
     axes.plot(layers, table["mean"], "o-", ms=3, color=BLUE, clip_on=False, label="mean")
     axes.vlines(layers, table["p10"], table["p90"], color=BLUE, alpha=0.3, label="80% of pairs")
     axes.axhline(0.5, color=GREY, linewidth=0.8, linestyle=":", label="chance")
-    axes.set(xlabel="Layer", ylabel="Test accuracy of pairwise probes", ylim=(None, 1))
+    axes.set(xlabel="Layer", ylabel="Pairwise test accuracy", ylim=(None, 1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside upper center", ncols=3, columnspacing=1.2, handlelength=1.5)
     return figure

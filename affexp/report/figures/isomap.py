@@ -22,19 +22,20 @@ def draw_line(table: pd.DataFrame) -> Figure:
     """A row for each class, so that names cannot collide however close the positions are."""
     table = table.sort_values("x")
     first, rows = table.iloc[0], np.arange(len(table))
-    columns = {"x": "Position on Isomap's first axis"}
+    columns = {"x": "Position on the Isomap axis"}
     if "valence" in table:
         columns["valence"] = f"Human valence ({short(first['norms'])})"
     named = rows[:: -(-len(rows) // MAX_NAMES)]
-    width, height = 1.8 + 2.5 * len(columns), 1.5 + 0.135 * len(named)
+    width, height = 2.0 + 2.2 * len(columns), 1.5 + 0.135 * len(named)
     figure = Figure(figsize=(width, height))
-    frame = {"left": 1.6 / width, "right": 0.97, "bottom": 0.8 / height, "top": 1 - 0.35 / height}
+    frame = {"left": 1.8 / width, "right": 0.97, "bottom": 0.8 / height, "top": 1 - 0.35 / height}
     row = figure.subplots(1, len(columns), squeeze=False, gridspec_kw=frame | {"wspace": 0.1})[0]
     for axes, (column, name) in zip(row, columns.items(), strict=True):
         axes.hlines(named, 0, 1, "0.9", lw=0.6, zorder=0, transform=axes.get_yaxis_transform())
         mark_classes(axes, np.column_stack([table[column], rows]), table["label"])
         axes.set(xlabel=name, yticks=[], ylim=(-1, len(rows)))
         axes.locator_params("x", nbins=4)
+    row[0].set_xticks([])
     beside = {"transform": row[0].get_yaxis_transform(), "ha": "right", "va": "center"}
     for index in named:
         row[0].text(-0.03, index, short(table["label"].iloc[index]), size=FONT_SIZE, **beside)

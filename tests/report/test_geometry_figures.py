@@ -1,0 +1,167 @@
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from affexp.analyses import alignment, isomap, separability, spectrum
+from affexp.analyses.distances import accuracies
+from affexp.analyses.findings import Findings, Outcome
+from affexp.data.goemotions import SENTIMENT
+from affexp.data.norms import MatchedNorms
+from affexp.report.figures.canvas import png_and_pdf, styled
+from affexp.report.figures.gallery import draw_figures
+from affexp.report.figures.geometry import draw_alignment, draw_map
+from affexp.report.figures.isomap import draw_line
+from affexp.report.figures.labels import MAX_NAMES, short
+from affexp.report.folder import read_run, write_run
+from tests.support.worlds import plane_study
+
+HOSTILE = [
+    r"$\frac{$",
+    "two\nlines\x00",
+    "喜び",
+    "<b>",
+    "_hidden",
+    "x" * 500 + "1",
+    "x" * 500 + "2",
+]
+ALL = {"map", "probe_accuracy", "alignment", "spectrum", "isomap_line", "trustworthiness"}
+
+
+def analysed(study, analyses=(separability, alignment, spectrum, isomap)):
+    found = Findings()
+    for analysis in analyses:
+        found |= analysis.analyse(study)
+    return found
+
+
+def clusters(labels, seed=0):
+    """Two crowds, as real emotions form."""
+    draw = np.random.default_rng(seed)
+    x, y = draw.normal(scale=0.7, size=(2, len(labels)))
+    return pd.DataFrame({"layer": 3, "label": labels, "x": x + draw.choice([0, 5], len(x)), "y": y})
+
+
+def names_in(draw):
+    """The names in the first panel, once they are seen to be whole and clear of each other."""
+    with styled():
+        figure = draw()
+        renderer = FigureCanvasAgg(figure).get_renderer()
+        texts = figure.axes[0].texts
+        boxes = [text.get_window_extent(renderer) for text in texts]
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+    assert all(figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
+    return sorted(text.get_text() for text in texts)
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+def test_a_plane_gives_every_figure(layers):
+    found = analysed(plane_study(classes=12, layers=layers))
+    assert set(draw_figures(found)) == ALL
+
+
+def test_the_map_is_the_best_layer_beside_the_first_norms_that_can_be_tested():
+    study = plane_study(classes=14, layers=4, signal=0.5)
+    ratings = list(study.norms[0].ratings.items())
+    norms = MatchedNorms("few", dict(ratings[:2])), MatchedNorms("most", dict(ratings[1:]))
+    found = alignment.analyse(replace(study, norms=norms))
+    r2, table = found.series["most_r2"], found.tables["map"]
+    best, coordinates = max(r2, key=r2.get), found.tables["coordinates"]
+    assert np.array_equal(table[["x", "y"]], coordinates[coordinates["layer"] == best][["x", "y"]])
+    model, human = draw_map("MDS", table).axes
+    assert model.get_title() == (
+        f"MDS map of layer {best}, the best aligned of 4\n"
+        f"R² = {r2[best]:.2f}, corrected p = {found.series['most_p_corrected'][best]:.3g}"
+    )
+    assert human.get_title() == "Human ratings (most)\n13 of 14 classes"
+    expected = [(rating.valence, rating.arousal) for _, rating in ratings[1:]]
+    assert np.array_equal(human.lines[0].get_xydata(), expected)
+
+
+def test_a_umap_map_survives_the_folder_with_an_unrated_class(tmp_path):
+    study = plane_study(classes=12)
+    ratings = study.norms[0].ratings
+    study = replace(study, norms=(MatchedNorms("most", dict(list(ratings.items())[1:])),))
+    planted = np.array([[(rating.arousal, -rating.valence) for rating in ratings.values()]])
+    found = alignment.align(study, [2], planted, "umap", "umap_")
+    write_run(Outcome(found, study.settings.model_dump(mode="json"), {}), tmp_path)
+    assert [path.name for path in tmp_path.glob("figures/*.png")] == ["umap_map.png"]
+    model, human = draw_figures(read_run(tmp_path).findings)["umap_map"].axes
+    assert model.get_title().startswith("UMAP map of layer 2\nR² = 1.00")
+    assert np.allclose(model.lines[0].get_xydata()[1:], human.lines[0].get_xydata())
+
+
+def test_without_norms_the_middle_layer_stands_alone():
+    figures = draw_figures(analysed(replace(plane_study(), norms=())))
+    assert set(figures) == ALL - {"alignment"}
+    assert [axes.get_title() for axes in figures["map"].axes] == ["MDS map of layer 1"]
+    assert len(figures["isomap_line"].axes) == 1
+
+
+def test_two_classes_give_the_figures_that_are_defined():
+    found = analysed(plane_study(classes=2), (separability, alignment, spectrum))
+    assert {"probe_accuracy", "spectrum"} <= set(draw_figures(found)) <= ALL - {"alignment"}
+
+
+def test_equal_distances_offer_no_map():
+    found = analysed(plane_study(signal=1000), (alignment, isomap))
+    assert found.tables["coordinates"].empty
+    assert not {"map", "alignment"} & set(draw_figures(found))
+
+
+def test_the_tables_summarise_the_series():
+    study = plane_study(classes=10, signal=0.6)
+    found = analysed(study)
+    accuracy = found.tables["probe_accuracy"]
+    assert list(accuracy["mean"]) == list(found.series["probe_accuracy"].values())
+    assert np.allclose(accuracy["p10"], pd.DataFrame(accuracies(study)).quantile(0.1, axis=1))
+    trust = found.tables["trustworthiness"].set_index(["method", "rank"])["median"]
+    for method in ("isomap", "mds"):
+        assert trust[method, 2] == pytest.approx(found.layers[f"trust_{method}_2"].median())
+
+
+def test_layers_are_marked_by_their_significance():
+    p = {"p": [0.001, 0.01, 0.05], "p_corrected": [0.01, 0.05, 0.5]}
+    tests = pd.DataFrame({"norms": "a", "layer": [0, 1, 2], "r2": 0.4, "alpha": 0.05} | p)
+    first, _ = draw_alignment(pd.concat([tests, tests.assign(norms="b")])).axes
+    marked = {line.get_label(): list(line.get_xdata()) for line in first.lines[1:]}
+    assert marked == {"corrected p < 0.05": [0], "uncorrected only": [1], "neither": [2]}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_all_28_emotions_are_named(seed):
+    labels = sorted([*SENTIMENT, "neutral"])
+    table = clusters(labels, seed)
+    assert names_in(lambda: draw_map("MDS", table)) == labels
+
+
+def test_sentiments_differ_in_marker_and_colour():
+    figure = draw_map("UMAP", clusters(["joy", "love", "anger", "surprise", "neutral"]))
+    lines = figure.axes[0].lines
+    counts = {line.get_label(): len(line.get_xdata()) for line in lines}
+    assert counts == {"positive": 2, "negative": 1, "ambiguous": 1, "other": 1}
+    assert len({line.get_marker() for line in lines}) == 4
+    assert len({line.get_color() for line in lines}) == 4
+
+
+@pytest.mark.parametrize("draw", [draw_line, lambda table: draw_map("MDS", table)])
+class TestHardLabels:
+    def test_hostile_labels_stay_text(self, draw):
+        table = clusters(HOSTILE)
+        names = names_in(lambda: draw(table))
+        assert names == sorted({short(label) for label in HOSTILE})
+        assert "two lines" in names
+        assert png_and_pdf(lambda: draw(table))[1].startswith(b"%PDF")
+
+    def test_two_classes_may_coincide(self, draw):
+        table = clusters(["a", "b"]).assign(x=0.0, y=0.0)
+        assert names_in(lambda: draw(table)) == ["a", "b"]
+
+    def test_of_200_classes_some_are_named_and_the_figure_says_so(self, draw):
+        table = clusters([f"class {index}" for index in range(200)])
+        named, figure = len(names_in(lambda: draw(table))), draw(table)
+        assert 20 < named <= MAX_NAMES
+        assert f"{named} of 200" in figure.get_suptitle() + figure.axes[0].get_xlabel()
