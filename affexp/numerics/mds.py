@@ -30,7 +30,7 @@ class Embedding:
 
 
 def classical_mds(distances: np.ndarray) -> Embedding:
-    """Eigendecompose −½ J D∘D J for `distances[..., n, n]`. Each axis's farthest point is positive."""
+    """Eigendecompose −½ J D∘D J of `distances[..., n, n]`. An axis's extreme is positive."""
     rising, vectors = np.linalg.eigh(double_centre(np.square(distances, dtype=float)))
     values, vectors = rising[..., ::-1], vectors[..., ::-1]
     values = np.where(np.abs(values) > ROUNDING * values[..., :1], values, 0)

@@ -11,7 +11,7 @@ from affexp.numerics.permutation import ROUNDING, batches, corrected_p, p_value,
 class AlignmentTest:
     """Each field is 3 x maps: the fit's R², then Pearson r on the target's first and second axis.
 
-    NaN marks what is undefined: all three where the points coincide, and r on an axis without spread.
+    NaN marks what is undefined: all three where the points coincide, and r on a flat axis.
     """
 
     observed: np.ndarray
@@ -20,13 +20,13 @@ class AlignmentTest:
 
 
 def procrustes_r2(points: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """1 − ‖aXR − Y‖² / ‖Y‖² of the best fit of `points[..., n, 2]` to `target[n, 2]`, both centred."""
+    """1 − ‖aXR − Y‖² / ‖Y‖² of the fit of `points[..., n, 2]` to `target[n, 2]`, both centred."""
     points, target = _unit(points), _unit(target)
     return _best_turn(np.einsum("...ni,...nj->ij...", points, target))[0] ** 2
 
 
 def procrustes_turn(points: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The orthogonal R of that fit, [..., 2, 2]. Where no fit is better than another, the identity."""
+    """The orthogonal R of that fit, [..., 2, 2]. The identity where all fits are alike."""
     _, turn = _best_turn(np.einsum("...ni,...nj->ij...", _unit(points), _unit(target)))
     turn = np.moveaxis(turn, (0, 1), (-2, -1))
     return np.where(np.isnan(turn), np.eye(2), turn)
