@@ -5,7 +5,8 @@ import os
 # MLflow reads these on import. The user's own values win.
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    # Its errors reach us as exceptions, and its log would add a traceback.
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
     # The printed address of a run would hold the server's password.
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     # By default each call to a server that is down takes four minutes.

@@ -30,14 +30,18 @@ def alive(run_id: str, beat: Callable[[], None]) -> Iterator[None]:
             with suppress(Exception):
                 beat()
 
-    path = _lock_path(run_id)
-    with FileLock(path):
+    with FileLock(_lock_path(run_id)):
         threading.Thread(target=keep_beating, daemon=True).start()
         try:
             yield
         finally:
             stop.set()
-            path.unlink(missing_ok=True)
+
+
+def forget(run_id: str) -> None:
+    """Only once the store has closed the run: until then the free lock shows that it is over."""
+    with suppress(OSError):
+        _lock_path(run_id).unlink()
 
 
 def is_abandoned(run_id: str, last_beat: int) -> bool:
@@ -45,8 +49,7 @@ def is_abandoned(run_id: str, last_beat: int) -> bool:
     if path.exists():
         try:
             with FileLock(path, blocking=False):
-                path.unlink(missing_ok=True)
-            return True
+                return True
         except Timeout:
             return False
         except PermissionError:

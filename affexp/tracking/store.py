@@ -14,7 +14,7 @@ from mlflow.exceptions import MlflowException
 from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
 from affexp.tracking.entries import metric_points, outcome_tags
-from affexp.tracking.liveness import is_abandoned
+from affexp.tracking.liveness import forget, is_abandoned
 from affexp.tracking.secrets import redact
 from affexp.tracking.ticket import TICKET, Ticket, now
 
@@ -80,6 +80,7 @@ class Store:
         for path in _own_files(folder):
             self._client.log_artifact(run_id, str(path))
         self._client.set_terminated(run_id, ticket.status, ticket.ended)
+        forget(run_id)
         return True
 
     def close_abandoned(self) -> int:
@@ -95,6 +96,7 @@ class Store:
                 self._client.set_tag(run_id, "error", "Its process was killed.")
                 self._client.set_terminated(run_id, "KILLED", int(beat))
                 closed += 1
+            forget(run_id)
         return closed
 
     def _find_experiment(self) -> str:

@@ -30,7 +30,7 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
 
     with serving(host, "server") as (address, server):
         secret_address = address.replace("://", f"://ada:{PASSWORD}@")
-        leaks = [f"dataset.subset={secret_address}", "dataset.split=${oc.env:HF_TOKEN}"]
+        leaks = [f"steering.scorer={secret_address}", "steering.scorer_label=${oc.env:HF_TOKEN}"]
         command = Command(
             node, *arguments, *leaks, MLFLOW_TRACKING_URI=secret_address, HF_TOKEN=TOKEN
         )
@@ -39,7 +39,7 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
         assert statuses(address) == ["FINISHED"] * 3
         child = runs_in(address)[1]
         assert child.data.metrics.items() >= expected[0][0].items()
-        assert child.data.params["dataset.split"] == "***"
+        assert child.data.params["steering.scorer_label"] == "***"
         artifacts = client_of(address).list_artifacts(child.info.run_id)
         assert "report.html" in {artifact.path for artifact in artifacts}
         assert not (node / "mlflow.db").exists()

@@ -138,6 +138,8 @@ def test_a_live_run_keeps_beating_after_a_failed_beat(monkeypatch):
     with liveness.alive(run_id, beat):
         assert beats.acquire(timeout=60) and beats.acquire(timeout=60)
         assert not liveness.is_abandoned(run_id, last_beat=0)
+    assert liveness.is_abandoned(run_id, last_beat=now())
+    liveness.forget(run_id)
 
 
 def test_an_unreachable_server_stops_the_work_before_it_begins(here, monkeypatch, capsys):
