@@ -13,6 +13,7 @@ from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
 from affexp.report.headlines import Headline, layer_count
 from affexp.report.jobs import Job
+from affexp.report.naming import DEMO_MARK
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +81,13 @@ class Comparison:
 
     @cached_property
     def notices(self) -> list[str]:
-        counts = Counter(notice for _, run in self.finished for notice in set(run.notices))
+        """Those of every job, and the demo's of any. The rest stay with their own jobs."""
+        counts = Counter(n for _, run in self.finished for n in dict.fromkeys(run.notices))
         total = len(self.finished)
-        ordered = dict.fromkeys(notice for _, run in self.finished for notice in run.notices)
         return [
-            notice if counts[notice] == total else f"{notice} ({counts[notice]} of {total} jobs)"
-            for notice in ordered
+            notice if count == total else f"{notice} ({count} of {total} jobs)"
+            for notice, count in counts.items()
+            if count == total or DEMO_MARK in notice
         ]
 
     def summary(self, folders: Sequence[str]) -> pd.DataFrame:

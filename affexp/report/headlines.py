@@ -27,7 +27,7 @@ class Headline:
         return format(value, self.style)
 
 
-_COUNT, _P = ".4g", ".2g"
+_COUNT, _P = ".4g", ".3g"
 _MODEL, _ALIGNMENT, _SHAPE = "Answers and probes", "Alignment with <norms>", "Shape in <norms>"
 _GEOMETRY, _ERRORS = "Spectrum and Isomap", "Uncertainty, with gold labels"
 _CONFIDENCE, _STEERING = "Confidence, without gold labels", "Steering"

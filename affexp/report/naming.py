@@ -4,6 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+# Tells the demo corpus's notice, which no reader may miss, from the others.
+DEMO_MARK = "model-written"
+
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, str]:
     """Each key as it is typed on the command line, with its value."""

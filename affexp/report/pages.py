@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from affexp.report.naming import DEMO_MARK
+
 
 def _cell(value: Any) -> str:
     if pd.isna(value):
@@ -29,4 +31,4 @@ _TEMPLATES.filters |= {
 
 
 def fill(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(**values)
+    return _TEMPLATES.get_template(template).render(demo_mark=DEMO_MARK, **values)

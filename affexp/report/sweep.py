@@ -43,7 +43,7 @@ def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
     settings = [flat_settings(run.settings) for run in runs]
     page = fill(
         "sweep.html",
-        title=" × ".join(comparison.keys) or "Comparison",
+        title=f"Sweep over {' × '.join(comparison.keys)}" if comparison.keys else "Comparison",
         comparison=comparison,
         notices=comparison.notices,
         paths=paths,

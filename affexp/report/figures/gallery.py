@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FOLDER = Path(__file__).parent
+# These modules' figures come first, and any other's follow.
+_LEADING = ("geometry", "shape", "isomap", "uncertainty")
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def _code_key() -> str:
 @cache
 def _specs() -> dict[str, FigureSpec]:
     names = [found.name for found in pkgutil.iter_modules([str(_FOLDER)])]
-    modules = [importlib.import_module(f"{__package__}.{name}") for name in names]
+    modules = [importlib.import_module(f"{__package__}.{name}") for name in (*_LEADING, *names)]
     return {spec.name: spec for module in modules for spec in getattr(module, "FIGURES", ())}
 
 

@@ -1,0 +1,112 @@
+import csv
+import errno
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from affexp.analyses.findings import Findings
+from affexp.errors import AffexpError
+from affexp.report.folder import read_run, write_failure, write_run
+from affexp.report.tables import column_types, read_csv, write_csv
+from tests.report.outcomes import HOSTILE, outcome
+
+TEXTS = st.none() | st.text() | st.text("'=-1 \t\r\n\",")
+
+
+@given(rows=st.lists(st.tuples(TEXTS, st.floats(allow_nan=False), st.booleans())))
+@example(rows=[(text, -0.1 - 0.2, True) for text in [*HOSTILE, "", None, "'=1", "'-1", "-1"]])
+def test_a_table_reads_back_exactly(tmp_path_factory, rows):
+    types = {"=text": "str", "value": "float64", "flag": "bool"}
+    frame = pd.DataFrame(rows, columns=list(types)).astype(types)
+    path = tmp_path_factory.mktemp("table") / "table.csv"
+    write_csv(frame, path)
+    pd.testing.assert_frame_equal(read_csv(path, column_types(frame)), frame, check_exact=True)
+
+
+def test_formulas_are_escaped_and_numbers_are_not(tmp_path):
+    frame = pd.DataFrame({"text": ["=SUM(A1)", "-x", "@a", "+1", "-1", "'tis"], "value": -0.5})
+    write_csv(frame, tmp_path / "table.csv")
+    texts, values = zip(*csv.reader((tmp_path / "table.csv").read_text().splitlines()), strict=True)
+    assert texts[1:] == ("'=SUM(A1)", "'-x", "'@a", "'+1", "-1", "'tis")
+    assert set(values[1:]) == {"-0.5"}
+
+
+def test_a_run_reads_back_whole(tmp_path):
+    written = outcome({"a/b": 0.1 + 0.2}, {"mine": pd.DataFrame({"label": HOSTILE})}, ("note",))
+    extra = Findings(series={"gappy": {1: 1 / 3}}, files={"saved/x.bin": b"\0\1"})
+    written = replace(written, findings=written.findings | extra)
+    write_run(written, tmp_path / "run")
+    read = read_run(tmp_path / "run")
+    assert vars(read) | {"findings": None} == vars(written) | {"findings": None}
+    assert vars(read.findings) | {"tables": None} == vars(written.findings) | {"tables": None}
+    assert read.findings.tables["mine"]["label"].tolist() == HOSTILE
+
+
+def test_a_run_without_any_finding_reads_back(tmp_path):
+    write_run(replace(outcome(), findings=Findings()), tmp_path / "run")
+    assert vars(read_run(tmp_path / "run").findings) == vars(Findings())
+
+
+def test_a_later_format_is_refused(tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(AffexpError, match="Upgrade affexp"):
+        read_run(tmp_path)
+
+
+def test_a_full_disk_leaves_no_record_and_a_rewrite_nothing_stale(tmp_path, monkeypatch):
+    folder, write_bytes = tmp_path / "run", Path.write_bytes
+    write_run(outcome(tables={"first": pd.DataFrame({"a": [1]})}), folder)
+    (folder / "notes.csv").write_text("mine")
+
+    def fill_up(path, content):
+        if path.name == "report.html":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_bytes(path, content)
+
+    with monkeypatch.context() as patch, pytest.raises(AffexpError, match="No space left"):
+        patch.setattr(Path, "write_bytes", fill_up)
+        write_run(outcome(tables={"second": pd.DataFrame({"a": [1]})}), folder)
+    assert not (folder / "run.json").exists()
+    write_failure(folder, {}, "gated model")
+    assert {path.name for path in folder.rglob("*.*")} == {"notes.csv", "run.json"}
+    with pytest.raises(AffexpError, match="gated model"):
+        read_run(folder)
+
+
+def test_figures_are_drawn_once_for_the_same_content(tmp_path):
+    from affexp.cache import Cache
+    from affexp.report.figures.gallery import render
+    from affexp.report.figures.style import panels
+
+    drawn = []
+
+    def draw(table):
+        drawn.append(table["label"][0])
+        figure, (axes,) = panels()
+        axes.set_title(table["label"][0])
+        return figure
+
+    first, again, other = (
+        render("title", "", draw, [pd.DataFrame({"label": [label]})], Cache(tmp_path))
+        for label in ("joy", "joy", "喜び")
+    )
+    assert drawn == ["joy", "喜び"]
+    assert first == again != other
+    assert first.png.startswith(b"\x89PNG") and first.pdf.startswith(b"%PDF")
+
+
+def test_a_cached_run_is_written_without_matplotlib(tmp_path):
+    write_run(outcome(), tmp_path / "run")
+    script = (
+        "import sys; from affexp.report.folder import read_run, write_run;"
+        "write_run(read_run(sys.argv[1]), sys.argv[1]); print('matplotlib' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "run"], text=True)
+    assert printed.strip() == "False"
