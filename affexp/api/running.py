@@ -22,6 +22,7 @@ from affexp.analyses import (
     zero_shot,
 )
 from affexp.analyses.findings import Findings, Outcome
+from affexp.analyses.gathering import gather
 from affexp.errors import Undefined
 from affexp.study.matching import matched
 from affexp.study.readings import Readings
@@ -53,10 +54,11 @@ def run(study: Study) -> Outcome:
     findings = zero_shot.analyse(study) | findings
     times = {"time/extract_s": readings.seconds, "time/total_s": time.perf_counter() - start}
     data = {} if isinstance(study.source, Readings) else {"data_hash": study.source.digest}
+    numbers = {"depth": str(readings.depth), "seed": str(study.settings.seed)}
     return Outcome(
         findings | Findings(times),
         study.settings.model_dump(mode="json"),
-        readings.provenance | data | {"seed": str(study.settings.seed)} | _versions(),
+        readings.provenance | data | numbers | _versions(),
         tuple(dict.fromkeys((*study.source.notices, *readings.notices, *notices))),
         readings.prompt,
     )
@@ -82,12 +84,7 @@ def _analyse(study: Study) -> tuple[Findings, list[str]]:
         notices = [_kept_classes(study)]
     except Undefined as reason:
         return Findings({"time/probe_s": 0.0}, omitted=dict.fromkeys(chosen, str(reason))), []
-    findings = Findings()
-    for name, analyse in chosen.items():
-        try:
-            findings |= analyse(study)
-        except Undefined as reason:
-            findings |= Findings(omitted={name: str(reason)})
+    findings = gather(study, chosen)
     return findings | Findings({"time/probe_s": study.probes.seconds}), notices
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from affexp.analyses.findings import Outcome
 from affexp.cache import Cache
 from affexp.report.comparison import Comparison
 from affexp.report.figures.gallery import Picture, render
@@ -56,7 +55,7 @@ def _curves(comparison: Comparison) -> pd.DataFrame:
         for headline in headlines(names, SERIES)
         for line, configuration in enumerate(comparison.configurations)
         for job, run in configuration.runs
-        for depth in [_depth(run)]
+        for depth in [int(run.provenance["depth"])]
         for layer, value in run.findings.series.get(headline.name, {}).items()
     ]
     curves = pd.DataFrame(rows, columns=COLUMNS)
@@ -82,11 +81,6 @@ def _against(comparison: Comparison, key: str) -> pd.DataFrame:
         for job, run in runs
     ]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"value": float})
-
-
-def _depth(run: Outcome) -> int:
-    last = max((max(values) for values in run.findings.series.values()), default=0)
-    return int(run.provenance.get("depth", last + 1))
 
 
 def _model_keys(comparison: Comparison) -> list[str]:
