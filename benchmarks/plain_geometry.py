@@ -25,7 +25,7 @@ def alignment(
     seed: int = 0,
     rated: np.ndarray | slice = slice(None),
 ) -> tuple[np.ndarray, np.ndarray]:
-    """R², valence r and arousal r, and their p-values. `ratings` are those of the classes `rated`."""
+    """R², valence r and arousal r, and their p-values, over the classes `rated`."""
     points = mds(distances)[rated, :2]
     points, ratings = points - points.mean(axis=0), ratings - ratings.mean(axis=0)
     points_square, ratings_square = np.sum(points**2), np.sum(ratings**2)
