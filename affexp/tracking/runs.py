@@ -16,7 +16,7 @@ from affexp.tracking.ticket import Ticket
 def tracked(folder: Path) -> Iterator[Ticket]:
     """Keep the folder's run RUNNING during the block, then log what the block has left there.
 
-    The block saves the ticket as closed. If it is cut short before that, the run is KILLED.
+    The block saves the ticket as closed. If a signal ends it before that, the run is KILLED.
     """
     ticket = Ticket.read(folder).begun().save(folder)
     with ExitStack() as stack:
@@ -26,6 +26,9 @@ def tracked(folder: Path) -> Iterator[Ticket]:
                 run_id = store.start(ticket)
                 stack.enter_context(alive(run_id, partial(store.beat, run_id)))
             yield ticket
+        except Exception as error:
+            ticket.closed("FAILED", brief(error)).save(folder)
+            raise
         finally:
             if Ticket.read(folder).ended is None:
                 ticket.closed("KILLED", "It was interrupted.").save(folder)

@@ -99,7 +99,12 @@ def _enter(folder, arguments, environment, log):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = ["affexp", *map(str, arguments)]
     without_figures(pytest.MonkeyPatch())
-    main()
+    try:
+        main()
+    finally:
+        # Unlike a plain process, this one would wait for joblib's idle workers before it exits.
+        for child in multiprocessing.active_children():
+            child.terminate()
 
 
 def wait_until(condition):
