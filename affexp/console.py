@@ -1,5 +1,6 @@
 """Messages and progress bars, on standard error."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,8 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
+
+_LOG_SECONDS = 60
 
 # Markup is off because messages quote users' text.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -33,4 +36,14 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
         speed_estimate_period=300,
     ) as bar:
         task = bar.add_task(description, total=total, completed=done)
-        yield lambda count: bar.advance(task, count)
+        last_line = time.monotonic()
+
+        def advance(count: int) -> None:
+            nonlocal last_line
+            bar.advance(task, count)
+            # A log file cannot redraw a bar, so it gets a new line now and then.
+            if not console.is_interactive and time.monotonic() - last_line > _LOG_SECONDS:
+                last_line = time.monotonic()
+                console.print(bar)
+
+        yield advance

@@ -25,7 +25,8 @@ def assess(
     values |= {f"gain_over_{name}": area - auc(rival, correct) for name, rival in rivals.items()}
 
     squares = (probability - correct) ** 2
-    draws, noise = defaultdict(list), []
+    draws: dict[str, list[float]] = defaultdict(list)
+    noise: list[float] = []
     groups = study.readings.groups[items]
     for counts in group_weights(groups, settings.bootstrap, study.settings.seed):
         areas = resampled_auc(probability, correct, counts)

@@ -104,8 +104,15 @@ def _effect(
         f"{evidence}. That does not show that there is none."
     )
     series = f"{norms.name}_shape_{effect.name}_p"
-    table = {"norms": norms.name, "effect": effect.name, "layer": study.layers, "z": test.observed}
-    table |= {"p": test.p, "p_corrected": test.p_corrected, "alpha": settings.alpha}
+    table = {
+        "norms": norms.name,
+        "effect": effect.name,
+        "layer": study.layers,
+        "z": test.observed,
+        "p": test.p,
+        "p_corrected": test.p_corrected,
+        "alpha": settings.alpha,
+    }
     return Findings(
         {f"{name}_p": p, f"{name}_layers": passed},
         {

@@ -1,6 +1,7 @@
 """The command that compares two runs' dissimilarities."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -46,7 +47,7 @@ def _compare(
         say(f"Every pair of layers: {path}")
 
 
-def _integer(key: str, text: str, allowed: object) -> int:
+def _integer(key: str, text: str, allowed: Any) -> int:
     try:
         return TypeAdapter(allowed).validate_json(text)
     except ValidationError as error:

@@ -1,9 +1,11 @@
 """Look after submitit's jobs, which print to files and outlive the launcher's call."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -63,7 +65,7 @@ class _SlurmQueue:
     def __init__(self, pattern: str) -> None:
         from submitit import SlurmJob
 
-        self._job = lambda job_id: SlurmJob(pattern, job_id)
+        self._job: Callable[[str], Any] = partial(SlurmJob, pattern)
 
     def wait(self, ids: set[str]) -> None:
         for job_id in ids:

@@ -116,7 +116,7 @@ def _file_digest(path: Path, cache: Cache) -> np.ndarray:
 
     def compute() -> dict[str, np.ndarray]:
         with path.open("rb") as file:
-            digest = hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, xxhash.xxh3_128).digest()
         return {"digest": np.frombuffer(digest, np.uint8)}
 
     status = path.stat()

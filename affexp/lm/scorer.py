@@ -1,6 +1,7 @@
 """Score texts with an independent classifier."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from transformers import pipeline
@@ -22,5 +23,5 @@ def label_probability(
             trust_remote_code=False,
         )
     batch_size = 32 if classify.tokenizer and classify.tokenizer.pad_token else 1
-    verdicts = classify(list(texts), top_k=None, truncation=True, batch_size=batch_size)
+    verdicts: Any = classify(list(texts), top_k=None, truncation=True, batch_size=batch_size)
     return np.array([{one["label"]: one["score"] for one in found}[label] for found in verdicts])

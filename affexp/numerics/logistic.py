@@ -89,7 +89,7 @@ def fit_pairs(
     ]
     solution, converged = minimize(Design(blocks, problems.numel()), c)
 
-    odds = {}
+    odds: dict[int, np.ndarray] = {}
     for (_, own), block in zip(classes, blocks, strict=True):
         values = block.log_odds(solution).unflatten(0, (-1, folds)).cpu().numpy()
         odds |= {side: values[index][:, places[sides[side]]] for index, side in enumerate(own)}

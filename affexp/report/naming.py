@@ -10,7 +10,7 @@ DEMO_MARK = "model-written"
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, str]:
     """Each key as it is typed on the command line, with its value."""
-    flat = {}
+    flat: dict[str, str] = {}
     for section, values in settings.items():
         if isinstance(values, Mapping):
             flat |= {f"{section}.{key}": _text(value) for key, value in values.items()}

@@ -50,7 +50,7 @@ def _explorer(findings: Findings) -> dict[str, Any] | None:
         valence = dict(zip(first["label"], first["valence"].astype(float), strict=True))
     titles = {headline.name: headline.title for headline in headlines(findings.series, SERIES)}
     return {
-        "layers": [int(layer) for layer in maps],  # type: ignore[call-overload]
+        "layers": [int(layer) for layer in maps],
         "labels": labels,
         "valence": [valence.get(label) for label in labels],
         "maps": [points.reindex(labels).to_numpy().tolist() for points in maps.values()],
@@ -58,7 +58,7 @@ def _explorer(findings: Findings) -> dict[str, Any] | None:
             {
                 "name": name,
                 "title": titles.get(name, name),
-                "values": [findings.series[name].get(layer) for layer in maps],  # type: ignore[call-overload]
+                "values": [findings.series[name].get(layer) for layer in maps],
             }
             for name in titles | findings.series
         ],

@@ -120,7 +120,7 @@ class Extraction:
                 "readings_key": self.key,
             },
             seconds=seconds,
-            **self._answers(),  # type: ignore[arg-type]
+            **self._answers(),
         )
 
     def _answers(self) -> dict[str, np.ndarray | None]:

@@ -63,7 +63,7 @@ class Store:
         metrics, tags = [], {"error": ticket.error} if ticket.error else {}
         if run and "error" in run.data.tags:
             self._client.delete_tag(run_id, "error")
-        if ticket.status == "FINISHED" and not ticket.is_sweep:
+        if ticket.status == "FINISHED" and ticket.ended and not ticket.is_sweep:
             outcome = read_summary(folder)
             # With a fixed time stamp, a second attempt adds no second copy of a point.
             metrics = [

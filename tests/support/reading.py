@@ -1,5 +1,7 @@
 """A reader for a tiny model, and the slow, obvious way to get what it returns."""
 
+import re
+
 import numpy as np
 import torch
 
@@ -9,7 +11,9 @@ from affexp.settings import make_settings
 from affexp.study.extraction import Instrument
 
 LABELS = ("anger", "disappointment", "disapproval", "disgust", "joy")
-WORDS = "I was so happy that the day went well and you are not going to believe it , !".split()
+WORDS = re.findall(
+    r"\S+", "I was so happy that the day went well and you are not going to believe it , !"
+)
 
 
 def make_reader(folder, labels=LABELS, model=None, **sections):

@@ -41,8 +41,8 @@ def parse_delimited(source: str, text: str, columns: Sequence[Column]) -> Table:
     top = lines[:HEADER_ROWS]
     layout = find_header(top, columns, separators) or _without_header(top, separators)
     if not is_header(layout.header, columns):
-        rows = [_cells(line, layout.separator) for line in top]
-        return Table.of_rows(source, "line", likeliest_header(rows, columns), [])
+        leading = [_cells(line, layout.separator) for line in top]
+        return Table.of_rows(source, "line", likeliest_header(leading, columns), [])
     titles = sum(bool(line.strip(f'{SEPARATORS} "')) for line in top[: layout.start][:-1])
     notices = title_notice(source, "line", layout.start, titles)
     try:

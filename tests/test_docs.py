@@ -1,0 +1,161 @@
+"""The manual stays true to the code: its keys, defaults, presets, commands, metrics and links."""
+
+import inspect
+import re
+import shlex
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from hydra._internal.utils import get_args_parser
+
+import affexp
+from affexp.api.checks import prepare
+from affexp.api.running import run
+from affexp.cli.plan import planned
+from affexp.data.corpus import Corpus
+from affexp.settings import CONF, make_settings
+from tests.support.commands import LABELS
+from tests.support.reading import random_texts
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path: path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+REFERENCE = PAGES[ROOT / "docs/reference.md"]
+COMMANDS = sorted(
+    {
+        line
+        for page in PAGES.values()
+        for block in re.findall(r"```(?:sh)?\n(.*?)```", page, re.DOTALL)
+        for line in re.findall(r"(?:-m |\.venv/bin/)(affexp\b.*)", block)
+    }
+)
+
+
+def rows(text):
+    return [line.strip("|").split("|") for line in text.splitlines() if line.startswith("| `")]
+
+
+def section(title):
+    return REFERENCE.split(f"## {title}\n")[1].split("\n## ")[0]
+
+
+def test_the_reference_lists_every_key_with_its_default():
+    settings = make_settings().model_dump(mode="json")
+    defaults = {"seed": settings.pop("seed")}
+    defaults |= {
+        f"{group}.{key}": value for group, keys in settings.items() for key, value in keys.items()
+    }
+    documented = {key.strip("` "): default.strip() for key, default, _ in rows(section("Keys"))}
+    assert documented.keys() == defaults.keys()
+    for key, default in documented.items():
+        assert not default.startswith("`") or yaml.safe_load(default.strip("`")) == defaults[key], (
+            key
+        )
+
+
+def test_the_reference_lists_every_preset():
+    for group, names in rows(section("Presets")):
+        files = {path.stem for path in (CONF / group.strip("` ")).glob("*.yaml")}
+        assert set(re.findall("`(.*?)`", names)) == files
+    experiments = {row[0].strip("` ") for row in rows(PAGES[ROOT / "docs/sweeps.md"])}
+    assert {path.stem for path in (CONF / "experiment").glob("*.yaml")} <= experiments
+
+
+def test_every_key_that_a_page_or_a_message_names_exists():
+    settings = make_settings().model_dump()
+    groups = "|".join(set(settings) - {"seed"})
+    strings = [
+        re.findall(r'"[^"\n{]* [^"\n{]*"', path.read_text(encoding="utf-8"))
+        for path in ROOT.glob("affexp/**/*.py")
+    ]
+    for text in [*PAGES.values(), *map(" ".join, strings)]:
+        prose = re.sub(r"```python.*?```", "", text, flags=re.DOTALL)
+        for group, key in re.findall(rf"(?<![\w./-])({groups})\.([a-z_]+)", prose):
+            assert key in settings[group] or key in ("md", "txt"), f"{group}.{key}"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_documented_command_is_accepted(command, tmp_path, monkeypatch):
+    module, *arguments = shlex.split(command, comments=True)
+    monkeypatch.chdir(tmp_path)
+    if module == "affexp":
+        with planned(get_args_parser().parse_intermixed_args(arguments), arguments) as plan:
+            assert plan.jobs
+        return
+    calls = []
+    front = import_module(module.replace("affexp", "affexp.cli"))
+    real = front.run_command
+
+    def without_the_work(usage, action, *keys):
+        real(usage, lambda **values: calls.append(inspect.signature(action).bind(**values)), *keys)
+
+    monkeypatch.setattr(front, "run_command", without_the_work)
+    monkeypatch.setattr(sys, "argv", [module, *arguments])
+    front.main()
+    assert calls
+
+
+def test_links_and_images_lead_somewhere():
+    for path, page in PAGES.items():
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page):
+            assert (path.parent / target).exists(), f"{path.name}: {target}"
+
+
+def test_python_examples_name_what_the_package_exports():
+    blocks = "\n".join(re.findall(r"```python\n(.*?)```", "\n".join(PAGES.values()), re.DOTALL))
+    used = {
+        "".join(names) for names in re.findall(r"\baffexp\.(\w+)|from affexp import (\w+)", blocks)
+    }
+    assert used and all(getattr(affexp, name) for name in used) and used <= set(affexp.__all__)
+
+
+def test_the_pages_define_exactly_the_metrics_and_tables_of_a_full_run(tiny_model, tiny_scorer):
+    labels = (*LABELS, "disgust", "surprise")
+    texts = random_texts(np.resize([3, 5, 9, 7, 4], 720))
+    settings = make_settings(
+        model=tiny_model("llama"),
+        analysis={
+            "preset": "full",
+            "umap": False,
+            "min_class_count": 5,
+            "min_pair_count": 5,
+            "permutations": 19,
+            "bootstrap": 19,
+        },
+        steering={
+            "scorer": tiny_scorer,
+            "samples": 2,
+            "random_directions": 2,
+            "max_new_tokens": 3,
+            "strengths": [],
+        },
+    )
+    findings = run(
+        prepare(settings, Corpus.of(texts, list(np.resize(labels, len(texts)))))
+    ).findings
+    produced = {*findings.metrics, *findings.tables, *(f"layer/{name}" for name in findings.series)}
+    names = {
+        name
+        for page in PAGES.values()
+        for row in rows(page)
+        for name in re.findall("`(.*?)`", row[0])
+    }
+    patterns = {name: re.sub(r"<\w+>", "(.+)", re.escape(name)) + "(_low|_high)?" for name in names}
+    assert [
+        name for name in produced if not any(re.fullmatch(p, name) for p in patterns.values())
+    ] == []
+    families = {name.split("/")[0] for name in produced if "/" in name}
+    promised = [
+        name
+        for name in names
+        if re.match(rf"({'|'.join(families)})/.", name) and "umap" not in name
+    ]
+    assert [
+        name for name in promised if not any(re.fullmatch(patterns[name], p) for p in produced)
+    ] == []
