@@ -5,8 +5,9 @@ from pathlib import Path
 from affexp.cli.command import run_command
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.report.folder import RECORD, read_status
+from affexp.report.folder import read_status
 from affexp.report.naming import run_title
+from affexp.report.outputs import RECORD
 from affexp.tracking.entries import params_of
 from affexp.tracking.store import Store, brief
 from affexp.tracking.ticket import TICKET, Ticket

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from affexp.errors import AffexpError
-from affexp.report.folder import RECORD, read_status
+from affexp.report.folder import read_status
 from affexp.report.naming import flat_settings
+from affexp.report.outputs import RECORD
 from affexp.settings import CONF, make_settings
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from affexp.errors import AffexpError
 
 FORMAT = 1
+RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 
 
 @contextmanager
@@ -55,6 +56,12 @@ def read_record(path: Path) -> dict[str, Any]:
             f"{FORMAT}. Upgrade affexp."
         )
     return record
+
+
+def published_files(folder: Path) -> list[Path]:
+    """The folder's record and the files that it lists, whatever else lies there."""
+    records = [folder.resolve() / name for name in (RECORD, SWEEP_RECORD)]
+    return [path for record in records for path in (record, *_listed(record)) if path.is_file()]
 
 
 def _listed(path: Path) -> list[Path]:

@@ -9,11 +9,10 @@ from affexp.cache import Cache
 from affexp.errors import AffexpError
 from affexp.report.comparison import Comparison
 from affexp.report.figures.gallery import picture_files
-from affexp.report.folder import RECORD
 from affexp.report.headlines import Headline, headlines
 from affexp.report.jobs import Job, find_jobs
 from affexp.report.naming import flat_settings, model_name
-from affexp.report.outputs import publish
+from affexp.report.outputs import RECORD, SWEEP_RECORD, publish
 from affexp.report.pages import fill
 from affexp.report.published import CITATION, PUBLISHED
 from affexp.report.sweep_figures import sweep_pictures
@@ -63,7 +62,7 @@ def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
         **picture_files(pictures),
         "report.html": page.encode(),
     }
-    publish(folder / "sweep.json", {}, files)
+    publish(folder / SWEEP_RECORD, {}, files)
 
 
 def _table_parts(columns: Sequence[Headline]) -> list[dict[str, list[Headline]]]:

@@ -13,6 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
+from affexp.report.outputs import published_files
 from affexp.tracking.entries import metric_points, outcome_tags
 from affexp.tracking.liveness import forget, is_abandoned
 from affexp.tracking.secrets import redact
@@ -77,8 +78,12 @@ class Store:
             params=[Param(*item) for item in ticket.params.items()],
             tags=[RunTag(*item) for item in redact(tags).items()],
         )
-        for path in _own_files(folder):
-            self._client.log_artifact(run_id, str(path))
+        # By name, since the folder may be one of the user's that holds private files too.
+        root = folder.resolve()
+        for path in [*published_files(root), root / TICKET, *root.glob(".hydra/*.yaml")]:
+            self._client.log_artifact(
+                run_id, str(path), "/".join(path.relative_to(root).parts[:-1])
+            )
         self._client.set_terminated(run_id, ticket.status, ticket.ended)
         forget(run_id)
         return True
@@ -144,12 +149,3 @@ def _first_use(uri: str) -> AbstractContextManager[object]:
     if not uri.startswith(_SQLITE):
         return nullcontext()
     return FileLock(unquote(uri.removeprefix(_SQLITE).partition("?")[0]) + ".lock")
-
-
-def _own_files(folder: Path) -> list[Path]:
-    """All but the folders of other runs, and the launcher's working files."""
-    return [
-        path
-        for path in sorted(folder.iterdir())
-        if path.name != ".submitit" and not (path.is_dir() and any(path.rglob(TICKET)))
-    ]

@@ -78,6 +78,14 @@ def test_an_inherited_run_id_and_others_runs_are_left_alone(here, monkeypatch):
     assert not runs_in(here)[0].data.metrics
 
 
+def test_the_users_own_files_in_a_runs_folder_are_not_logged(here):
+    (here / "mine").mkdir()
+    (here / "mine" / "private.txt").write_text("not for the server")
+    assert run_here(*features(here), "hydra.run.dir=mine") == 0
+    logged = {path.name for path in (here / "mlruns").rglob("*")}
+    assert {"metrics.json", "config.yaml"} <= logged and "private.txt" not in logged
+
+
 def test_a_copied_sweep_is_logged_once_with_its_artifacts(here, monkeypatch):
     assert run_here("-m", *features(here), "seed=0,1") == 0
     laptop = with_empty_store(here / "my laptop")
