@@ -1,8 +1,9 @@
 """Messages and progress bars, on standard error."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import (
@@ -13,6 +14,9 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+Item = TypeVar("Item")
+
+_QUIET_SECONDS = 1
 _LOG_SECONDS = 60
 
 # Markup is off because messages quote users' text.
@@ -25,8 +29,8 @@ def say(message: str) -> None:
 
 @contextmanager
 def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-    """Show a bar with the time left, and yield the function that advances it."""
-    with Progress(
+    """Yield the function that advances a bar with the time left. Quick work shows no bar."""
+    bar = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
@@ -34,16 +38,31 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
         console=console,
         refresh_per_second=1,
         speed_estimate_period=300,
-    ) as bar:
-        task = bar.add_task(description, total=total, completed=done)
-        last_line = time.monotonic()
+    )
+    task = bar.add_task(description, total=total, completed=done)
+    start = last_line = time.monotonic()
 
-        def advance(count: int) -> None:
-            nonlocal last_line
-            bar.advance(task, count)
-            # A log file cannot redraw a bar, so it gets a new line now and then.
-            if not console.is_interactive and time.monotonic() - last_line > _LOG_SECONDS:
-                last_line = time.monotonic()
-                console.print(bar)
+    def advance(count: int) -> None:
+        nonlocal last_line
+        bar.advance(task, count)
+        now = time.monotonic()
+        if now - start > _QUIET_SECONDS:
+            bar.start()
+        # A log file cannot redraw a bar, so it gets a new line now and then.
+        if not console.is_interactive and now - last_line > _LOG_SECONDS:
+            last_line = now
+            console.print(bar)
 
+    try:
         yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def with_progress(description: str, items: Sequence[Item]) -> Iterator[Item]:
+    """The items, with a bar that follows the loop over them."""
+    with progress(description, len(items)) as advance:
+        for item in items:
+            yield item
+            advance(1)

@@ -28,12 +28,11 @@ PAGES = {
 }
 REFERENCE = PAGES[ROOT / "docs/reference.md"]
 COMMANDS = sorted(
-    {
-        line
-        for page in PAGES.values()
-        for block in re.findall(r"```(?:sh)?\n(.*?)```", page, re.DOTALL)
-        for line in re.findall(r"(?:-m |\.venv/bin/)(affexp\b.*)", block)
-    }
+    set(
+        re.findall(
+            r"^(?:python|accelerate) .*?(?:-m |bin/)(affexp\b.*)", "\n".join(PAGES.values()), re.M
+        )
+    )
 )
 
 

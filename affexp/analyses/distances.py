@@ -3,7 +3,8 @@
 import numpy as np
 
 from affexp.analyses.class_means import cosine_distances, crossnobis_distances
-from affexp.cache import content_key
+from affexp.cache import Arrays, content_key
+from affexp.console import with_progress
 from affexp.numerics.chance import chance_p
 from affexp.numerics.mds import pair_form, square_form
 from affexp.settings import Settings
@@ -37,13 +38,14 @@ def from_accuracy(accuracy: np.ndarray, distance: str) -> np.ndarray:
 
 def accuracies(study: Study) -> np.ndarray:
     """The probes' test accuracy, layers x pairs."""
-    return study.cache.remember(
-        "geometry",
-        content_key("accuracies-1", study.key),
-        lambda: {
-            "pairs": np.array([study.probes.accuracy(layer) for layer in study.layers], float)
-        },
-    )["pairs"]
+
+    def compute() -> Arrays:
+        layers = with_progress("Probing layers", study.layers)
+        return {"pairs": np.array([study.probes.accuracy(layer) for layer in layers], float)}
+
+    return study.cache.remember("geometry", content_key("accuracies-1", study.key), compute)[
+        "pairs"
+    ]
 
 
 def filters_pairs(settings: Settings) -> bool:

@@ -10,6 +10,7 @@ from affexp.analyses.alignment import align, alignment_inputs
 from affexp.analyses.distances import dissimilarities
 from affexp.analyses.findings import Findings
 from affexp.analyses.layerwise import DEGENERATE, MORE_CLASSES, remembered_geometry
+from affexp.console import with_progress
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.mds import pair_form
 from affexp.numerics.permutation import ROUNDING, canonical_order
@@ -40,7 +41,9 @@ def _umap(study: Study) -> Findings:
         raise Undefined(f"UMAP needs {MIN_CLASSES} classes, and {size} are kept. {MORE_CLASSES}")
     counts = [count for count in NEIGHBORS if count < size]
     maps, trust, neighbors = {}, {}, {}
-    for layer, distances in zip(study.layers, dissimilarities(study), strict=True):
+    for layer, distances in zip(
+        with_progress("UMAP", study.layers), dissimilarities(study), strict=True
+    ):
         if np.ptp(pair_form(distances)) > ROUNDING * distances.max():
             tried = np.array([_embed(distances, count, study.settings.seed) for count in counts])
             scores = trustworthiness(distances, tried, study.settings.analysis.trust_neighbors)

@@ -9,6 +9,7 @@ import pandas as pd
 from affexp.analyses.detection import assess
 from affexp.analyses.findings import Findings, by_layer, remembered
 from affexp.analyses.margins import hyperplanes, on_correct_items, split
+from affexp.console import with_progress
 from affexp.errors import Undefined
 from affexp.numerics.calibration import fit_logistic, fit_platt
 from affexp.numerics.detection import auc, auc_within
@@ -88,7 +89,7 @@ def _margins(
     distinct = np.unique(items)
     margins = np.empty((len(items), len(study.layers)))
     to_all = np.empty((len(answers), len(study.selection.classes)))
-    for column, layer in enumerate(study.layers):
+    for column, layer in enumerate(with_progress("Measuring margins", study.layers)):
         planes = hyperplanes(study, layer)
         x = study.readings.layer(layer)
         for fold, fold_planes in enumerate(planes):
