@@ -91,8 +91,9 @@ def test_a_documented_command_is_accepted(command, tmp_path, monkeypatch):
     front = import_module(module.replace("affexp", "affexp.cli"))
     real = front.run_command
 
-    def without_the_work(usage, action, *keys):
-        real(usage, lambda **values: calls.append(inspect.signature(action).bind(**values)), *keys)
+    def without_the_work(usage, action, *keys, **named):
+        bind = inspect.signature(action).bind
+        real(usage, lambda **values: calls.append(bind(**values)), *keys, **named)
 
     monkeypatch.setattr(front, "run_command", without_the_work)
     monkeypatch.setattr(sys, "argv", [module, *arguments])
