@@ -52,6 +52,14 @@ class Findings:
         )
 
     @property
+    def omissions(self) -> dict[str, str]:
+        """`omitted` for people to read: the names that share a reason are joined."""
+        names: dict[str, list[str]] = {}
+        for name, reason in self.omitted.items():
+            names.setdefault(reason, []).append(name)
+        return {", ".join(joined): reason for reason, joined in names.items()}
+
+    @property
     def layers(self) -> pd.DataFrame:
         """A `layer` column, then one column for each series."""
         return pd.DataFrame(self.series).sort_index().rename_axis("layer").reset_index()

@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+import numpy as np
+
 from affexp.analyses import steering, umap
 from affexp.console import say
 from affexp.data.corpus import Corpus, FeatureSet
@@ -44,6 +46,15 @@ def announce(study: Study) -> None:
     """Say what was made of the input, and which labels have human ratings."""
     for line in (*study.source.notices, *coverage(study.norms, study.source.labels)):
         say(line)
+    needed, runner_up = (
+        study.settings.analysis.needed_count,
+        sorted(np.bincount(study.source.gold))[-2],
+    )
+    if runner_up < needed:
+        say(
+            f"Fewer than two classes have {needed} items, so there will be no geometry. Set "
+            f"analysis.min_class_count to {runner_up} or less; that needs no second reading."
+        )
 
 
 def _check_model(study: Study) -> None:

@@ -70,7 +70,7 @@ class Result:
         summary = (
             f"Result with {len(self.metrics)} metrics and the tables {', '.join(self.tables)}."
         )
-        omissions = [f"No {name}: {reason}" for name, reason in self.omitted.items()]
+        omissions = [f"No {name}: {why}" for name, why in self.outcome.findings.omissions.items()]
         return "\n".join([summary, *self.outcome.notices, *self.statements, *omissions])
 
 

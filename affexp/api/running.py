@@ -51,7 +51,7 @@ def run(study: Study) -> Outcome:
     start = time.perf_counter()
     readings = study.readings
     findings, notices = _analyse(study)
-    findings = zero_shot.analyse(study) | findings
+    findings = zero_shot.analyse(study) | Findings({"time/probe_s": 0.0}) | findings
     times = {"time/extract_s": readings.seconds, "time/total_s": time.perf_counter() - start}
     data = {} if isinstance(study.source, Readings) else {"data_hash": study.source.digest}
     numbers = {"depth": str(readings.depth), "seed": str(study.settings.seed)}
@@ -81,11 +81,13 @@ def _analyse(study: Study) -> tuple[Findings, list[str]]:
     }
     try:
         study = matched(study)
-        notices = [_kept_classes(study)]
     except Undefined as reason:
-        return Findings({"time/probe_s": 0.0}, omitted=dict.fromkeys(chosen, str(reason))), []
+        return Findings(omitted=dict.fromkeys(chosen, str(reason))), []
     findings = gather(study, chosen)
-    return findings | Findings({"time/probe_s": study.probes.seconds}), notices
+    try:
+        return findings | Findings({"time/probe_s": study.probes.seconds}), [_kept_classes(study)]
+    except Undefined:
+        return findings, []
 
 
 def _kept_classes(study: Study) -> str:

@@ -68,7 +68,7 @@ def _attempt(settings: Settings, folder: Path, in_sweep: bool) -> str | None:
         )
         write_run(outcome, folder)
         if in_sweep:
-            for name, why in outcome.findings.omitted.items():
+            for name, why in outcome.findings.omissions.items():
                 say(f"  Left out {name}: {why}")
         else:
             print_outcome(outcome)

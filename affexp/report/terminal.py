@@ -31,7 +31,7 @@ def print_outcome(outcome: Outcome) -> None:
     if groups:
         console.print(table)
     _list(console, "What this run supports", findings.statements)
-    _list(console, "Left out", (f"{name}: {why}" for name, why in findings.omitted.items()))
+    _list(console, "Left out", (f"{name}: {why}" for name, why in findings.omissions.items()))
     _list(console, "Notices", outcome.notices, "bold yellow")
 
 

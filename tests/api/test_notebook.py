@@ -53,8 +53,12 @@ def test_arrays_give_tables_figures_and_a_folder_that_opens_again(tmp_path):
     pd.testing.assert_frame_equal(again.layers, result.layers)
 
 
-def test_too_few_classes_is_a_result_with_the_reason():
-    result = affexp.analyse_features(*planted())
+def test_too_few_classes_is_a_result_with_the_reason(capsys):
+    features, labels = planted()
+    result = affexp.analyse_features(features, labels, np.roll(labels, 3))
+    assert "analysis.min_class_count to 20 or less" in capsys.readouterr().err
+    assert "zero_shot/accuracy_low" in result.metrics
+    assert repr(result).count("two largest") == 1
     assert "probe/classes" not in result.metrics
     assert "analysis.min_class_count" in result.omitted["probe"]
 
