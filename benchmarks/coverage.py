@@ -13,7 +13,6 @@ from affexp.cache import Cache
 from affexp.numerics.mds import classical_mds, pair_form, square_form
 from affexp.numerics.procrustes import procrustes_r2
 from affexp.numerics.ridge import held_out_r
-from affexp.numerics.spectrum import participation_ratio
 from affexp.settings import make_settings
 from benchmarks.timing import print_table
 from benchmarks.worlds import World, plant
@@ -41,7 +40,6 @@ def coverage(world: World, distance: str, samples: int) -> dict[str, float]:
         "alignment/planted/best_r2": procrustes_r2(
             embedding.coordinates[..., :2], world.ratings
         ).max(),
-        "spectrum/participation_ratio": np.median(participation_ratio(embedding.eigenvalues)),
         "shape/planted/valence_r": held_out[0],
         "shape/planted/arousal_r": held_out[1],
     }

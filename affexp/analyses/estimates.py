@@ -14,13 +14,12 @@ from affexp.analyses.rated import AXES, rated_classes
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
 from affexp.numerics.bootstrap import group_weights
-from affexp.numerics.mds import classical_mds, double_centre
+from affexp.numerics.mds import classical_mds
 from affexp.numerics.means import redrawn_grams, squared_distances
 from affexp.numerics.permutation import batches
 from affexp.numerics.procrustes import procrustes_r2
 from affexp.numerics.redraws import Estimate, PairErrors, pair_errors
 from affexp.numerics.ridge import held_out_r
-from affexp.numerics.spectrum import participation_ratio
 from affexp.study.stages import Study
 
 
@@ -59,15 +58,6 @@ def best_held_out_r(study: Study, findings: Findings, norms: MatchedNorms, axis:
             for drawn in _grams(study, [layer], cosine=False)
         ),
     )
-
-
-def median_participation(study: Study, findings: Findings) -> Estimate:
-    series = findings.series["participation_ratio"]
-    draws = [
-        np.median(participation_ratio(np.linalg.eigvalsh(double_centre(drawn**2))), axis=1)
-        for drawn in _dissimilarities(study, list(series))
-    ]
-    return Estimate(float(np.median(list(series.values()))), np.concatenate(draws))
 
 
 def kept_groups(study: Study) -> np.ndarray:

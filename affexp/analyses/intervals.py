@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from affexp.analyses import alignment, estimates, reliability, separability, shape, spectrum
+from affexp.analyses import alignment, estimates, reliability, separability, shape
 from affexp.analyses.distances import filters_pairs
 from affexp.analyses.findings import Findings, remembered
 from affexp.analyses.gathering import gather
@@ -16,7 +16,7 @@ from affexp.numerics.permutation import ROUNDING
 from affexp.numerics.redraws import Estimate
 from affexp.study.stages import Study
 
-_SOURCES = {"geometry": (separability, alignment, spectrum), "shape": (shape,)}
+_SOURCES = {"geometry": (separability, alignment), "shape": (shape,)}
 
 
 def analyse(study: Study) -> Findings:
@@ -88,10 +88,6 @@ def _geometry(study: Study, steps: Collection[str]) -> Findings:
     found = gather(study, {one.__name__: one.analyse for step in steps for one in _SOURCES[step]})
     figures: dict[str, tuple[Callable[..., Estimate], tuple[float, float]]] = {
         "probe/peak_accuracy": (estimates.peak_accuracy, (0, 1)),
-        "spectrum/participation_ratio": (
-            estimates.median_participation,
-            (1, len(study.selection.classes) - 1),
-        ),
     }
     for norms in study.norms:
         figures[f"alignment/{norms.name}/best_r2"] = partial(estimates.best_r2, norms=norms), (0, 1)

@@ -11,7 +11,6 @@ from tests.support.worlds import plane_study
 
 FIGURES = (
     "probe/peak_accuracy",
-    "spectrum/participation_ratio",
     "alignment/planted/best_r2",
     "shape/planted/valence_r",
     "shape/planted/arousal_r",
