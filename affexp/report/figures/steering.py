@@ -16,7 +16,7 @@ def dose_response(doses: pd.DataFrame) -> Figure:
     )
     for axes, column, label in (
         (valence, "score", "Scorer's probability"),
-        (fluency, "perplexity", "Perplexity under the unsteered model"),
+        (fluency, "perplexity", "Perplexity"),
     ):
         axes.plot(fitted["strength"], fitted[column], "o-", color=BLUE, label="Fitted direction")
         axes.plot(random["strength"], random[column], "x", color=GREY, label="Random directions")
@@ -30,7 +30,8 @@ def dose_response(doses: pd.DataFrame) -> Figure:
 FIGURES = (
     FigureSpec(
         "steering",
-        "Valence and fluency of the steered texts. Positive strengths point toward the target; "
+        "Valence of the steered texts, and their perplexity under the unsteered model. "
+        "Positive strengths point toward the target; "
         "0 is no steering. The band is the interval of the mean.",
         ("steering_doses",),
         dose_response,
