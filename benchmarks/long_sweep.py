@@ -30,7 +30,7 @@ def write_features(path: Path, classes: int = 12, items: int = 100) -> None:
 
 
 def measure(folder: Path, seeds: int) -> np.ndarray:
-    """Each job's seconds, and the resident megabytes at its end. Each seed is new work."""
+    """Each job's wall and CPU seconds, and the resident MB at its end. Each seed is new work."""
     write_features(folder / "vectors.npz")
     command = [
         *(sys.executable, "-m", "affexp", "-m", "dataset=features", "dataset.path=vectors.npz"),
@@ -45,12 +45,13 @@ def measure(folder: Path, seeds: int) -> np.ndarray:
         for line in sweep.stdout:
             lines.append(line.decode())
             if line.startswith(b"Finished "):
-                marks.append((time.perf_counter(), sweep.memory_info().rss / 1e6))
+                busy = sum(sweep.cpu_times()[:2])
+                marks.append((time.perf_counter(), busy, sweep.memory_info().rss / 1e6))
     if sweep.returncode:
         sys.exit("".join(lines))
-    ends, memory = np.array(marks).T
+    *clocks, memory = np.array(marks).T
     # The first job also pays for imports, and has no end before it to count from.
-    return np.column_stack([np.diff(ends, prepend=np.nan), memory])
+    return np.column_stack([*np.diff(clocks, prepend=np.nan), memory])
 
 
 def main() -> None:
@@ -64,7 +65,8 @@ def main() -> None:
             {
                 "Jobs": f"{third[0] + 1}–{third[-1] + 1}",
                 "Median seconds per job": float(np.nanmedian(jobs[third, 0])),
-                "Peak resident MB": round(jobs[third, 1].max()),
+                "Median CPU seconds": float(np.nanmedian(jobs[third, 1])),
+                "Peak resident MB": round(jobs[third, 2].max()),
             }
             for third in np.array_split(np.arange(len(jobs)), 3)
         ]

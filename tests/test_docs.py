@@ -1,5 +1,6 @@
 """The manual stays true to the code: its keys, defaults, presets, commands, metrics and links."""
 
+import ast
 import inspect
 import re
 import shlex
@@ -69,11 +70,13 @@ def test_the_reference_lists_every_preset():
 def test_every_key_that_a_page_or_a_message_names_exists():
     settings = make_settings().model_dump()
     groups = "|".join(set(settings) - {"seed"})
-    strings = [
-        re.findall(r'"[^"\n{]* [^"\n{]*"', path.read_text(encoding="utf-8"))
+    nodes = [
+        node
         for path in ROOT.glob("affexp/**/*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
     ]
-    for text in [*PAGES.values(), *map(" ".join, strings)]:
+    strings = [node.value for node in nodes if isinstance(node, ast.Constant)]
+    for text in [*PAGES.values(), *(one for one in strings if isinstance(one, str) and " " in one)]:
         prose = re.sub(r"```python.*?```", "", text, flags=re.DOTALL)
         for group, key in re.findall(rf"(?<![\w./-])({groups})\.([a-z_]+)", prose):
             assert key in settings[group] or key in ("md", "txt"), f"{group}.{key}"
