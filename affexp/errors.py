@@ -5,5 +5,5 @@ class AffexpError(Exception):
     """Something the user can fix. The message names the cause and the remedy."""
 
 
-class Undefined(Exception):
+class Undefined(AffexpError):
     """The data cannot support a result. The message says why, and which setting would help."""

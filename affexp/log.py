@@ -1,6 +1,6 @@
 """python -m affexp.log"""
 
-from affexp.cli.log import main
+from affexp.cli.commands.log import main
 
 if __name__ == "__main__":
     main()

@@ -1,3 +1,3 @@
-from affexp.cli.predict import main
+from affexp.cli.commands.predict import main
 
 main()

@@ -1,6 +1,6 @@
 """`python -m affexp.similarity`: compare two runs' geometries."""
 
-from affexp.cli.similarity import main
+from affexp.cli.commands.similarity import main
 
 if __name__ == "__main__":
     main()

@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from affexp.analyses import intervals
-from affexp.analyses.distances import dissimilarities
+from affexp.analyses.geometry.distances import dissimilarities
+from affexp.analyses.verdicts import intervals
 from affexp.cache import Cache
-from affexp.numerics.mds import classical_mds, pair_form, square_form
-from affexp.numerics.procrustes import procrustes_r2
-from affexp.numerics.ridge import held_out_r
+from affexp.numerics.geometry.mds import classical_mds, pair_form, square_form
+from affexp.numerics.geometry.procrustes import procrustes_r2
+from affexp.numerics.inference.ridge import held_out_r
 from affexp.settings import make_settings
 from benchmarks.timing import print_table
 from benchmarks.worlds import World, plant

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtr
 
-from affexp.numerics.isomap import best_isomap
-from affexp.numerics.mds import classical_mds
-from affexp.numerics.procrustes import alignment_test
-from affexp.numerics.spectrum import eigengap_test
-from affexp.numerics.trustworthiness import embedding_trust
+from affexp.numerics.geometry.isomap import best_isomap
+from affexp.numerics.geometry.mds import classical_mds
+from affexp.numerics.geometry.procrustes import alignment_test
+from affexp.numerics.geometry.spectrum import eigengap_test
+from affexp.numerics.geometry.trustworthiness import embedding_trust
 from benchmarks import plain_geometry as plain
 from benchmarks.timing import print_table, seconds
 

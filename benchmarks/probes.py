@@ -133,7 +133,7 @@ def main() -> None:
     with Parallel(n_jobs=-1) as parallel:
         # Neither side is charged for its imports or for starting workers.
         parallel(delayed(LogisticRegression)() for _ in range(4 * cpu_count()))
-        import_module("affexp.numerics.logistic")
+        import_module("affexp.numerics.logistic.pairs")
         print_table(
             [
                 {"work": name} | compare(study, layer, parallel, options.tol)

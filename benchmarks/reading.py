@@ -64,8 +64,8 @@ def measure(
     settings = make_settings(model=model, protocol=options.protocol)
     with tempfile.TemporaryDirectory() as folder:
         study = Study(settings, corpus, cache=Cache(Path(folder)))
-        assert study.instrument is not None
-        reader = study.instrument.reader()
+        assert study.prompted is not None
+        reader = study.prompted.reader()
         ours = len(corpus.texts) / seconds(lambda: study.readings)[0]
         prompts = [reader.prompter.prompt(text) for text in corpus.texts]
         spans = [prompt.pooled(settings.protocol.pooling) for prompt in prompts]
@@ -89,7 +89,7 @@ def measure(
     row["tokens saved, x"] = float(np.mean([len(p.ids) for p in prompts]) / own_tokens)
     row["share of limit"] = ours / product_limit(reader, float(own_tokens))
     if options.peers:
-        work = {"model": settings.model.name, "dtype": study.instrument.dtype, "items": items}
+        work = {"model": settings.model.name, "dtype": study.prompted.dtype, "items": items}
         work |= {"device": str(network.device), "batch_size": best, "token_budget": options.tokens}
         row |= peer_rates(options.peers, work)
     return row

@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.stats import binom
 
-from affexp.analyses import shape
-from affexp.analyses.distances import dissimilarities
+from affexp.analyses.geometry.distances import dissimilarities
+from affexp.analyses.verdicts import shape
 from affexp.cache import Cache
-from affexp.numerics.mds import classical_mds
-from affexp.numerics.procrustes import alignment_test
+from affexp.numerics.geometry.mds import classical_mds
+from affexp.numerics.geometry.procrustes import alignment_test
 from affexp.settings import make_settings
 from benchmarks.timing import print_table
 from benchmarks.worlds import WORLDS, plant

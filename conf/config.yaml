@@ -13,6 +13,7 @@ defaults:
   - override hydra/job_logging: none
 
 seed: 0  # drives the analysis only, so a sweep over seeds reads the model once
+cache: true  # false computes every derived result again; readings are always cached
 
 model:
   name: null  # a hub id or a folder
@@ -106,6 +107,8 @@ steering:
   scorer_label: positive
 
 norms:
+  primary: auto
+  axes: []  # ratings to test beyond valence and arousal
   anew: null  # null takes AFFEXP_ANEW
   warriner: null
   nrc_vad: null

@@ -16,7 +16,7 @@ from hydra._internal.utils import get_args_parser
 import affexp
 from affexp.api.checks import prepare
 from affexp.api.running import run
-from affexp.cli.plan import planned
+from affexp.cli.sweep.plan import planned
 from affexp.data.corpus import Corpus
 from affexp.settings import CONF, make_settings
 from tests.support.commands import LABELS
@@ -47,7 +47,7 @@ def section(title):
 
 def test_the_reference_lists_every_key_with_its_default():
     settings = make_settings().model_dump(mode="json")
-    defaults = {"seed": settings.pop("seed")}
+    defaults = {key: settings.pop(key) for key in ("seed", "cache")}
     defaults |= {
         f"{group}.{key}": value for group, keys in settings.items() for key, value in keys.items()
     }
@@ -69,7 +69,7 @@ def test_the_reference_lists_every_preset():
 
 def test_every_key_that_a_page_or_a_message_names_exists():
     settings = make_settings().model_dump()
-    groups = "|".join(set(settings) - {"seed"})
+    groups = "|".join(set(settings) - {"seed", "cache"})
     nodes = [
         node
         for path in ROOT.glob("affexp/**/*.py")
@@ -91,7 +91,7 @@ def test_a_documented_command_is_accepted(command, tmp_path, monkeypatch):
             assert plan.jobs
         return
     calls = []
-    front = import_module(module.replace("affexp", "affexp.cli"))
+    front = import_module(module.replace("affexp", "affexp.cli.commands"))
     real = front.run_command
 
     def without_the_work(usage, action, *keys, **named):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from affexp.analyses.findings import Findings
 from affexp.errors import Undefined
+from affexp.results import Findings
 from affexp.study.stages import Study
 
 

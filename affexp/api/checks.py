@@ -4,7 +4,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from affexp.analyses import steering, umap
+from affexp.analyses.geometry import umap
+from affexp.analyses.steering import generation as steering
+from affexp.cache import Cache
 from affexp.console import say
 from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.norms import coverage, load_norms
@@ -19,7 +21,8 @@ from affexp.study.stages import Study, resolve_layers
 def prepare(settings: Settings, source: Corpus | FeatureSet | None = None) -> Study:
     """Read the input files and check the settings against them and against the model."""
     source = source or load_source(settings.dataset)
-    study = Study(settings, source, load_norms(settings.norms, source.labels))
+    cache = Cache() if settings.cache else Cache.temporary()
+    study = Study(settings, source, load_norms(settings.norms, source.labels), cache)
     analysis = settings.analysis
     choose_device(settings.model.device)
     for one in (study, *peers(study)):
@@ -58,21 +61,21 @@ def announce(study: Study) -> None:
 
 
 def _check_model(study: Study) -> None:
-    settings, instrument = study.settings, study.instrument
-    depth = study.readings.depth if instrument is None else instrument.checkpoint.depth
+    settings, prompted = study.settings, study.prompted
+    depth = study.readings.depth if prompted is None else prompted.checkpoint.depth
     if depth is not None and settings.model.blocks is None:
         resolve_layers("analysis.layers", settings.analysis.layers, depth)
         resolve_layers("steering.layers", settings.steering.layers, depth)
-    if instrument is None:
+    if prompted is None:
         if settings.analysis.match_models:
             raise AffexpError(
                 "analysis.match_models needs a corpus of texts. For ready-made vectors, set "
                 "analysis.classes and analysis.items_per_class."
             )
         return
-    if instrument.checkpoint.kind == "encoder" and settings.analysis.items != "all":
+    if prompted.checkpoint.kind == "encoder" and settings.analysis.items != "all":
         raise AffexpError(
-            f"{instrument.checkpoint.name} has no head that writes text, so it gives no answer and "
+            f"{prompted.checkpoint.name} has no head that writes text, so it gives no answer and "
             "no item is correct or incorrect. Set analysis.items=all."
         )
     if settings.model.quantization and find_spec("bitsandbytes") is None:

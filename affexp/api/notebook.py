@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.findings import Outcome
 from affexp.api.checks import announce, prepare
 from affexp.api.running import run
 from affexp.data.corpus import Corpus, FeatureSet
@@ -17,6 +16,7 @@ from affexp.data.sources import from_arrays, from_frame
 from affexp.errors import AffexpError
 from affexp.report.figures.gallery import draw_figures
 from affexp.report.folder import read_run, write_run
+from affexp.results import Outcome
 from affexp.settings import Settings, make_settings
 from affexp.settings.build import Choice
 

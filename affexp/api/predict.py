@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.predictor import Card, Predictor, read_predictor
+from affexp.analyses.uncertainty.predictor import Card, Predictor, read_predictor
 from affexp.cache import Cache
 from affexp.console import progress, say
 from affexp.data.cells import cell_text
@@ -16,7 +16,7 @@ from affexp.data.corpus import NO_ANSWER
 from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
 from affexp.settings import make_settings
-from affexp.study.extraction import Instrument
+from affexp.study.extraction import PromptedModel
 
 COLUMNS = ["emotion", "confidence", "valence", "arousal"]
 
@@ -37,11 +37,11 @@ def predict(
     index = texts.index if isinstance(texts, pd.Series) else None
     given = _checked(texts)
     predictor, card = read_predictor(Path(run).expanduser())
-    instrument = _instrument(card, model, device, trust_remote_code)
+    prompted = _prompted(card, model, device, trust_remote_code)
     if np.isnan(predictor.ratings).all():
         say("Too few of the run's labels have Glasgow ratings, so valence and arousal stay empty.")
     plain = [cell_text(text) for text in given]
-    scored = _score(predictor, instrument, card.labels, set(plain))
+    scored = _score(predictor, prompted, card.labels, set(plain))
     table = pd.DataFrame([scored[text] for text in plain], columns=COLUMNS, index=index)
     table.insert(0, "text", given)
     if unanswered := table["emotion"].isna().sum():
@@ -61,9 +61,9 @@ def _checked(texts: Iterable[str]) -> list[str]:
     return given
 
 
-def _instrument(
+def _prompted(
     card: Card, model: str | os.PathLike[str] | None, device: str, trust_remote_code: bool
-) -> Instrument:
+) -> PromptedModel:
     """The run's own way of reading. Where and with how much trust is the caller's choice alone."""
     saved = card.settings.get("model", {})
     name = os.fspath(model or str(saved.get("name")))
@@ -83,39 +83,39 @@ def _instrument(
         protocol=card.settings.get("protocol", {}),
     )
     choose_device(device)
-    instrument = Instrument(settings, card.labels, Cache())
-    if instrument.checkpoint.commit != card.model_commit:
+    prompted = PromptedModel(settings, card.labels, Cache())
+    if prompted.checkpoint.commit != card.model_commit:
         original = "the unchanged folder" if card.model_is_folder else "its id on the hub"
         raise AffexpError(
             f"{name} does not hold the files of {saved.get('name')} that the run read, so the "
             f"predictor does not apply. Give {original} with model=…, or repeat the run."
         )
-    if instrument.key != card.instrument_key:
+    if prompted.key != card.instrument_key:
         raise AffexpError(
             "Texts would not be read as the run read them: its predictor.json was edited, or comes "
             "from another version of affexp. Repeat the run."
         )
-    has_code = "auto_map" in instrument.checkpoint.config
+    has_code = "auto_map" in prompted.checkpoint.config
     if has_code and saved.get("trust_remote_code") and not trust_remote_code:
         raise AffexpError(
             f"The run used the Python code that comes with {name}. Read that code, and if you "
             "trust it, add trust_remote_code=true."
         )
-    return instrument
+    return prompted
 
 
 def _score(
-    predictor: Predictor, instrument: Instrument, labels: tuple[str, ...], texts: set[str]
+    predictor: Predictor, prompted: PromptedModel, labels: tuple[str, ...], texts: set[str]
 ) -> dict[str, tuple[Any, ...]]:
     """One text at a time, since a batch's rounding would tie each result to the other texts."""
-    reader, calibrator = instrument.reader(), predictor.calibrator
+    reader, calibrator = prompted.reader(), predictor.calibrator
     scored, cut = {}, 0
     with progress("Scoring", len(texts)) as advance:
         # Texts of one label order share a prefix, which the reader keeps.
-        for text in sorted(texts, key=instrument.question.order_of):
+        for text in sorted(texts, key=prompted.question.order_of):
             reading = reader.read([text], advance)
-            debiased = reading.scores - predictor.bias[instrument.orders([text])]
-            answers = instrument.answers(debiased, reading.generated)
+            debiased = reading.scores - predictor.bias[prompted.orders([text])]
+            answers = prompted.answers(debiased, reading.generated)
             evidence = predictor.evidence(reading.features, answers, (reading.scores, debiased))
             verdict: tuple[Any, ...] = (None, np.nan)
             if answers[0] != NO_ANSWER:

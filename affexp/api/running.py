@@ -7,25 +7,17 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 
-from affexp.analyses import (
-    alignment,
-    confidence,
-    controls,
-    intervals,
-    isomap,
-    separability,
-    shape,
-    spectrum,
-    steering,
-    umap,
-    uncertainty,
-    zero_shot,
-)
-from affexp.analyses.findings import Findings, Outcome
+from affexp.analyses.answers import zero_shot
 from affexp.analyses.gathering import gather
+from affexp.analyses.geometry import alignment, isomap, separability, spectrum, umap
+from affexp.analyses.steering import generation as steering
+from affexp.analyses.uncertainty import confidence
+from affexp.analyses.uncertainty import paper_model as uncertainty
+from affexp.analyses.verdicts import controls, intervals, shape
 from affexp.errors import Undefined
+from affexp.results import Findings, Outcome
+from affexp.study.activations import Activations
 from affexp.study.matching import matched
-from affexp.study.readings import Readings
 from affexp.study.stages import Study
 
 # For each name in `analysis.steps`: its analyses, under the name by which an omission is reported.
@@ -53,7 +45,7 @@ def run(study: Study) -> Outcome:
     findings, notices = _analyse(study)
     findings = zero_shot.analyse(study) | Findings({"time/probe_s": 0.0}) | findings
     times = {"time/extract_s": readings.seconds, "time/total_s": time.perf_counter() - start}
-    data = {} if isinstance(study.source, Readings) else {"data_hash": study.source.digest}
+    data = {} if isinstance(study.source, Activations) else {"data_hash": study.source.digest}
     numbers = {"depth": str(readings.depth), "seed": str(study.settings.seed)}
     return Outcome(
         findings | Findings(times),

@@ -1,3 +1,3 @@
-from affexp.cli.cache import main
+from affexp.cli.commands.cache import main
 
 main()

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import tempfile
 import uuid
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -109,10 +111,17 @@ def _default_root() -> Path:
 class Cache:
     root: Path = field(default_factory=_default_root)
 
+    @classmethod
+    def temporary(cls) -> "Cache":
+        """An empty cache, which is removed when nothing refers to it any more."""
+        cache = cls(Path(tempfile.mkdtemp(prefix="affexp-")))
+        weakref.finalize(cache, shutil.rmtree, cache.root, ignore_errors=True)
+        return cache
+
     def entry(self, kind: str, key: str) -> Entry:
         return Entry(self.root / kind / key)
 
-    def remember(self, kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
+    def get_or_compute(self, kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
         """What `compute` returns, computed once among all processes that ask for this key."""
         entry = self.entry(kind, key)
         if not entry.has("value"):

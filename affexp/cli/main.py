@@ -7,8 +7,8 @@ from typing import Any
 
 from hydra._internal.utils import _run_hydra, get_args_parser
 
-from affexp.cli.overrides import forgiving
-from affexp.cli.plan import config_folders, planned
+from affexp.cli.sweep.overrides import forgiving
+from affexp.cli.sweep.plan import config_folders, planned
 from affexp.console import say
 from affexp.errors import AffexpError
 from affexp.tracking.secrets import redact
@@ -32,7 +32,7 @@ def execute(arguments: Sequence[str]) -> int:
             return 0
         with planned(options, arguments) as plan:
             # Importing the rest takes seconds, which a mistake in the config need not wait for.
-            from affexp.cli.sweep import carry_out
+            from affexp.cli.sweep.driver import carry_out
 
             return 0 if carry_out(plan) else 1
     except (AffexpError, OSError) as error:

@@ -21,11 +21,11 @@ from affexp.settings.schema import DatasetSettings
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """Checked vectors with their labels as written. `prints` holds each item's hash."""
+    """Checked vectors with their labels as written. `hashes` holds each item's hash."""
 
     layer: Callable[[int], np.ndarray]
     depth: int
-    prints: np.ndarray
+    hashes: np.ndarray
     labels: tuple[str, ...]
     predictions: tuple[str, ...] | None = None
     subjects: tuple[str, ...] | None = None
@@ -75,7 +75,7 @@ def check_vectors(
             return features[index]
         return features.whole() if isinstance(features, StoredArray) else features
 
-    prints = [b""] * items
+    hashes = [b""] * items
     for index in range(depth):
         with np.errstate(over="ignore"):
             values = np.ascontiguousarray(layer(index), np.float32)
@@ -84,11 +84,11 @@ def check_vectors(
                 f"{source}: `features` holds NaN, infinity or a number beyond float32, first in "
                 f"layer {index}, item {finite.argmin()}. Mend or remove those items."
             )
-        prints = [
+        hashes = [
             xxhash.xxh3_128_digest(before + row.tobytes())
-            for before, row in zip(prints, values, strict=True)
+            for before, row in zip(hashes, values, strict=True)
         ]
-    return Vectors(layer, depth, np.array(prints, "S16"), written, predictions)
+    return Vectors(layer, depth, np.array(hashes, "S16"), written, predictions)
 
 
 def per_item(name: str, values: Any, items: int, layout: str) -> tuple[str, ...]:
@@ -116,14 +116,14 @@ def feature_set(vectors: Vectors, dataset: DatasetSettings) -> FeatureSet:
             )
         if unmatched:
             notices += (f"{unmatched:,} predictions name no label, and count as no answer.",)
-    shared = vectors.prints if vectors.subjects is None else np.array(vectors.subjects)
+    shared = vectors.hashes if vectors.subjects is None else np.array(vectors.subjects)
     return FeatureSet(
         layers=Layers(vectors, kept),
         labels=labelling.labels,
         gold=labelling.gold,
         answers=answers,
         groups=_number_by_first_use(shared[kept]),
-        digest=content_key(vectors.prints[kept]),
+        digest=content_key(vectors.hashes[kept]),
         notices=notices,
     )
 

@@ -123,4 +123,4 @@ def _file_digest(path: Path, cache: Cache) -> np.ndarray:
     if status.st_size < 2**26:
         return compute()["digest"]
     version = (str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return cache.remember("digests", content_key(version), compute)["digest"]
+    return cache.get_or_compute("digests", content_key(version), compute)["digest"]

@@ -27,7 +27,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class BatchReading:
+class ForwardOutput:
     """`sums` is (layers + 1) x items x width: the pooled tokens' sums, input embeddings last."""
 
     sums: Tensor

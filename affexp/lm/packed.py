@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from affexp.lm.forward import BatchReading, Task, logits_at, summing
+from affexp.lm.forward import ForwardOutput, Task, logits_at, summing
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import Prompt
 
@@ -85,7 +85,7 @@ def read_prefix(task: Task, ids: Sequence[int]) -> Prefix:
     return Prefix(len(ids), states, torch.stack(sums)[:, 0])  # type: ignore[arg-type]
 
 
-def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) -> BatchReading:
+def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) -> ForwardOutput:
     """The items come back row by row."""
     layout = _Layout(task, prefix.length, rows)
     cache = DynamicCache()
@@ -100,7 +100,7 @@ def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) ->
             task.model, cache, ids, layout.positions, layout.visible, layout.row, layout.asked
         )
     nodes = len(task.labels.nodes)
-    return BatchReading(
+    return ForwardOutput(
         torch.stack(sums)[:, layout.row, layout.slot] + prefix.sums,
         task.labels.score(logits[:, :nodes]).cpu(),
         _continue(task, cache, layout, logits[:, -1]) if task.new_tokens else [],

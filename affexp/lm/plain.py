@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from affexp.lm.forward import BatchReading, Task, logits_at, summing
+from affexp.lm.forward import ForwardOutput, Task, logits_at, summing
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import Prompt
 
@@ -35,7 +35,7 @@ def generate(
     ]
 
 
-def read_plain(task: Task, prompts: Sequence[Prompt]) -> BatchReading:
+def read_plain(task: Task, prompts: Sequence[Prompt]) -> ForwardOutput:
     model = task.model
     inputs = padded(model, [prompt.ids for prompt in prompts])
     weights = torch.zeros(len(prompts), 1, inputs["input_ids"].shape[1])
@@ -63,7 +63,7 @@ def read_plain(task: Task, prompts: Sequence[Prompt]) -> BatchReading:
     if task.new_tokens:
         new = generate(model, [prompt.ids for prompt in prompts], max_new_tokens=task.new_tokens)
         continuations = [model.tokenizer.decode(ids, skip_special_tokens=True) for ids in new]
-    return BatchReading(torch.stack(sums)[:, :, 0], scores.cpu(), continuations)
+    return ForwardOutput(torch.stack(sums)[:, :, 0], scores.cpu(), continuations)
 
 
 def _continue(task: Task, prompts: Sequence[Prompt], branch: tuple[int, ...]) -> Tensor:

@@ -11,7 +11,7 @@ import torch
 from affexp.console import say
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import AffexpError
-from affexp.lm.forward import BatchReading, Task
+from affexp.lm.forward import ForwardOutput, Task
 from affexp.lm.hardware import choose_batch_tokens
 from affexp.lm.loading import LanguageModel
 from affexp.lm.packed import pack, packed_length, packing_limit, read_packed, read_prefix
@@ -29,11 +29,11 @@ from affexp.lm.sites import find_sites
 from affexp.settings import Settings
 
 Rows = Sequence[Sequence[int]]
-Batches = Iterator[tuple[list[int], BatchReading]]
+Batches = Iterator[tuple[list[int], ForwardOutput]]
 
 
 @dataclass(frozen=True)
-class Reading:
+class BatchOutput:
     """`features` is layers x items x width and `scores` is items x labels.
 
     `generated` is the label that each greedy continuation names, or NO_ANSWER.
@@ -88,7 +88,9 @@ class Reader:
         return self._encoder.opening + before + text + after + self._encoder.closing
 
     @torch.inference_mode()
-    def read(self, texts: Sequence[str], advance: Callable[[int], None] | None = None) -> Reading:
+    def read(
+        self, texts: Sequence[str], advance: Callable[[int], None] | None = None
+    ) -> BatchOutput:
         prompts = [self.prompter.prompt(text) for text in texts]
         counts = torch.tensor([len(prompt.pooled(self.task.pooling)) for prompt in prompts])
         layers, width = self.shape
@@ -107,7 +109,7 @@ class Reader:
                 generated[items] = [self.task.question.match(said) for said in batch.continuations]
             if advance:
                 advance(len(items))
-        return Reading(
+        return BatchOutput(
             features=means[:-1].numpy(),
             embeddings=means[-1].numpy(),
             scores=scores.numpy(),
@@ -147,7 +149,7 @@ class Reader:
         )
 
     def _within_memory(
-        self, rows: Rows, lengths: Sequence[int], read: Callable[[Rows], BatchReading]
+        self, rows: Rows, lengths: Sequence[int], read: Callable[[Rows], ForwardOutput]
     ) -> Batches:
         """Read rows, longest first, in batches that halve when memory runs out."""
         while rows:

@@ -8,12 +8,12 @@ from functools import cached_property
 
 import pandas as pd
 
-from affexp.analyses.findings import Outcome
 from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
 from affexp.report.headlines import Headline, layer_count
 from affexp.report.jobs import Job
 from affexp.report.naming import DEMO_MARK
+from affexp.results import Outcome
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from affexp.analyses.findings import Findings, Outcome
 from affexp.cache import Cache
 from affexp.errors import AffexpError
 from affexp.report.figures.gallery import picture_files, render_figures
 from affexp.report.outputs import RECORD, json_bytes, publish, read_record
 from affexp.report.run_page import run_page
 from affexp.report.tables import column_types, csv_bytes, read_csv
+from affexp.results import Findings, Outcome
 
 
 def write_run(outcome: Outcome, folder: Path | str, cache: Cache | None = None) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from affexp.analyses.findings import Findings
+from affexp.results import Findings
 
 _NORMS_TITLES = {"glasgow": "Glasgow", "anew": "ANEW", "warriner": "Warriner", "nrc_vad": "NRC-VAD"}
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from affexp.analyses.findings import Findings, Outcome
 from affexp.report.figures.gallery import Picture
 from affexp.report.headlines import SERIES, headline_rows, headlines
 from affexp.report.naming import flat_settings, run_title
 from affexp.report.pages import fill
+from affexp.results import Findings, Outcome
 
 SMALL_ROWS = 60
 # These are meant to be read, so they are shown at a greater length.

@@ -6,11 +6,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from affexp.analyses.findings import Outcome
 from affexp.report.comparison import Comparison
 from affexp.report.headlines import headline_rows, headlines
 from affexp.report.jobs import Job
 from affexp.report.naming import run_title
+from affexp.results import Outcome
 
 NAME_WIDTH, FIGURE_WIDTH = 26, 9
 

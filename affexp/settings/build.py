@@ -27,7 +27,7 @@ def validate(config: Mapping[str, Any]) -> Settings:
         raise AffexpError(_explain(error)) from None
 
 
-def make_settings(seed: int = 0, **sections: Choice) -> Settings:
+def make_settings(seed: int = 0, cache: bool = True, **sections: Choice) -> Settings:
     """The defaults of conf/ with each section changed, without Hydra.
 
     A section is the name of a preset, as in `protocol="paper"`, or a mapping of its keys, which
@@ -46,8 +46,8 @@ def make_settings(seed: int = 0, **sections: Choice) -> Settings:
             f"Unknown setting {', '.join(sorted(unknown))}. "
             f"Use {', '.join(Settings.model_fields)}, as in analysis={{'distance': 'cosine'}}."
         )
-    values: dict[str, Any] = {"seed": seed}
-    for group in Settings.model_fields.keys() - {"seed"}:
+    values: dict[str, Any] = {"seed": seed, "cache": cache}
+    for group in Settings.model_fields.keys() - values.keys():
         choice = sections.get(group, {})
         changes = dict(choice) if isinstance(choice, Mapping) else {"preset": os.fspath(choice)}
         preset = changes.pop("preset", presets.get(group))

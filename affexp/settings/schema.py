@@ -11,9 +11,8 @@ Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, lt=1, strict=True)]
 Draws = Annotated[StrictInt, Field(ge=19, le=100_000)]
 Layers = StrictInt | Annotated[tuple[StrictInt, ...], Field(min_length=1)]
-Step = Literal[
-    "geometry", "shape", "intervals", "uncertainty", "confidence", "controls", "steering"
-]
+# In the order in which `norms.primary=auto` prefers them.
+NormsName = Literal["anew", "custom", "warriner", "nrc_vad", "glasgow"]
 
 
 class Section(BaseModel):
@@ -93,7 +92,7 @@ class ProtocolSettings(Section):
 
 
 class AnalysisSettings(Section):
-    steps: tuple[Step, ...]
+    steps: tuple[str, ...]
     layers: Literal["all"] | Layers
     items: Literal["correct", "all", "incorrect"]
     classes: Annotated[tuple[str, ...], Field(min_length=2)] | None
@@ -101,7 +100,7 @@ class AnalysisSettings(Section):
     match_models: tuple[str, ...]
     min_class_count: Several
     probe_c: Positive
-    distance: Literal["probe", "probe_rescaled", "cosine", "crossnobis"]
+    distance: str
     pair_filter: Literal["auto"] | bool
     permutations: Draws
     alpha: Share
@@ -146,6 +145,8 @@ class SteeringSettings(Section):
 
 
 class NormsSettings(Section):
+    primary: Literal["auto"] | NormsName
+    axes: tuple[str, ...]
     anew: str | None
     warriner: str | None
     nrc_vad: str | None
@@ -156,6 +157,7 @@ class NormsSettings(Section):
 
 class Settings(Section):
     seed: Seed
+    cache: bool
     model: ModelSettings
     dataset: DatasetSettings
     prompt: PromptSettings

@@ -15,18 +15,18 @@ from affexp.lm.checkpoint import find_checkpoint
 from affexp.lm.hardware import choose_dtype, process_share
 from affexp.lm.question import Question
 from affexp.settings import Settings
-from affexp.study.readings import Readings
+from affexp.study.activations import Activations
 
 if TYPE_CHECKING:
     from affexp.lm.loading import LanguageModel
-    from affexp.lm.reader import Reader, Reading
+    from affexp.lm.reader import BatchOutput, Reader
 
 FORMAT = 1
 SHARD_ITEMS = 1024
 
 
-class Instrument:
-    """A model and the question put to it. Nothing is loaded until `model` or `reader` is used."""
+class PromptedModel:
+    """A model and the question put to it. Nothing is loaded until `load` or `reader` is used."""
 
     def __init__(self, settings: Settings, labels: Sequence[str], cache: Cache) -> None:
         self.settings = settings
@@ -50,7 +50,7 @@ class Instrument:
         )
 
     # transformers takes seconds to import, and a cached run does without it.
-    def model(self) -> "LanguageModel":
+    def load(self) -> "LanguageModel":
         from affexp.lm.loading import load_model
 
         return load_model(self.checkpoint, self.settings.model, self.settings.protocol.seed)
@@ -58,7 +58,7 @@ class Instrument:
     def reader(self) -> "Reader":
         from affexp.lm.reader import Reader
 
-        return Reader(self.model(), self.question, self.settings)
+        return Reader(self.load(), self.question, self.settings)
 
     def orders(self, texts: Sequence[str]) -> np.ndarray:
         return np.array([self.question.order_of(text) for text in texts])
@@ -68,11 +68,11 @@ class Instrument:
 
 
 class Extraction:
-    """The shards of one corpus under one instrument."""
+    """The shards of one corpus as one model reads it."""
 
-    def __init__(self, instrument: Instrument, corpus: Corpus, cache: Cache) -> None:
-        self._instrument, self._corpus = instrument, corpus
-        self.key = content_key(instrument.key, corpus.texts)
+    def __init__(self, prompted: PromptedModel, corpus: Corpus, cache: Cache) -> None:
+        self._prompted, self._corpus = prompted, corpus
+        self.key = content_key(prompted.key, corpus.texts)
         self._entry = cache.entry("readings", self.key)
         self._shards = {
             f"shard-{index:05d}": corpus.texts[start : start + SHARD_ITEMS]
@@ -92,16 +92,16 @@ class Extraction:
         # Jobs that need the same readings wait here, and so load no second copy of the model.
         with self._entry.lock():
             self._entry.describe(
-                f"{self._instrument.checkpoint.name}, {len(self._corpus.texts)} texts"
+                f"{self._prompted.checkpoint.name}, {len(self._corpus.texts)} texts"
             )
             return self._fill(own + [name for name in names if name not in own])
 
-    def readings(self) -> Readings:
+    def readings(self) -> Activations:
         seconds = self.read_share()
-        instrument, corpus = self._instrument, self._corpus
+        prompted, corpus = self._prompted, self._corpus
         first = self._entry.read(next(iter(self._shards)), "depth", "prompt")
         cut = int(self._gather("truncated").sum())
-        return Readings(
+        return Activations(
             key=self.key,
             depth=int(first["depth"]),
             layer=lambda index: self._vectors(f"layer-{index}"),
@@ -115,8 +115,8 @@ class Extraction:
                 f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context.",
             )[: bool(cut)],
             provenance={
-                "model_commit": instrument.checkpoint.commit,
-                "dtype": instrument.dtype,
+                "model_commit": prompted.checkpoint.commit,
+                "dtype": prompted.dtype,
                 "readings_key": self.key,
             },
             seconds=seconds,
@@ -124,16 +124,16 @@ class Extraction:
         )
 
     def _answers(self) -> dict[str, np.ndarray | None]:
-        instrument = self._instrument
-        if instrument.checkpoint.kind == "encoder":
+        prompted = self._prompted
+        if prompted.checkpoint.kind == "encoder":
             return {"answers": None}
         scores, generated = self._gather("scores"), self._gather("generated")
-        orders = instrument.orders(self._corpus.texts)
-        bias = label_bias(scores, orders, instrument.question.orders or 1)
-        bias *= instrument.settings.protocol.debias
+        orders = prompted.orders(self._corpus.texts)
+        bias = label_bias(scores, orders, prompted.question.orders or 1)
+        bias *= prompted.settings.protocol.debias
         return {
-            "answers": instrument.answers(scores - bias[orders], generated),
-            "raw_answers": instrument.answers(scores, generated),
+            "answers": prompted.answers(scores - bias[orders], generated),
+            "raw_answers": prompted.answers(scores, generated),
             "scores": scores,
             "orders": orders,
             "bias": bias,
@@ -143,11 +143,11 @@ class Extraction:
         missing = [name for name in names if not self._entry.has(name)]
         if not missing:
             return 0.0
-        reader = self._instrument.reader()
+        reader = self._prompted.reader()
         start = time.perf_counter()
         total, left = (sum(len(self._shards[name]) for name in some) for some in (names, missing))
         layers, width = reader.shape
-        size = left * (layers + 1) * width * (4 if self._instrument.dtype == "float32" else 2)
+        size = left * (layers + 1) * width * (4 if self._prompted.dtype == "float32" else 2)
         say(f"Reading {left:,} texts adds {size / 1e9:.2f} GB to {self._entry.folder}")
         self._entry.require_space(size)
         with progress("Reading", total, total - left) as advance:
@@ -161,7 +161,7 @@ class Extraction:
                     self._entry.write(name, self._arrays(reading, reader.render(texts[0])))
         return time.perf_counter() - start
 
-    def _arrays(self, reading: "Reading", prompt: str) -> Arrays:
+    def _arrays(self, reading: "BatchOutput", prompt: str) -> Arrays:
         arrays = {
             "depth": np.array(len(reading.features)),
             "prompt": np.frombuffer(prompt.encode(), np.uint8),
@@ -172,7 +172,7 @@ class Extraction:
         }
         vectors = {f"layer-{index}": layer for index, layer in enumerate(reading.features)}
         for name, values in (vectors | {"embeddings": reading.embeddings}).items():
-            if self._instrument.dtype == "float32":
+            if self._prompted.dtype == "float32":
                 arrays[name] = values
             else:
                 arrays[name], arrays[f"{name}.exponent"] = to_half(values)
@@ -183,7 +183,7 @@ class Extraction:
 
     def _vectors(self, name: str) -> np.ndarray:
         values = self._gather(name)
-        if self._instrument.dtype == "float32":
+        if self._prompted.dtype == "float32":
             return values
         return from_half(values, self._gather(f"{name}.exponent"))
 

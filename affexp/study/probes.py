@@ -11,7 +11,7 @@ from affexp.cache import Arrays, Cache, Entry, content_key
 from affexp.errors import AffexpError
 from affexp.numerics.scaling import standardizer
 from affexp.settings import Settings
-from affexp.study.readings import Readings
+from affexp.study.activations import Activations
 from affexp.study.selection import Selection
 
 FORMAT = 1
@@ -42,7 +42,7 @@ class Probes:
     """
 
     def __init__(
-        self, readings: Readings, selection: Selection, settings: Settings, cache: Cache
+        self, readings: Activations, selection: Selection, settings: Settings, cache: Cache
     ) -> None:
         self._readings, self._selection, self._settings = readings, selection, settings
         self._cache = cache
@@ -125,7 +125,7 @@ class Probes:
     ) -> dict[str, Arrays]:
         # torch takes seconds to import, and cached probes do without it.
         from affexp.lm.hardware import choose_device
-        from affexp.numerics.logistic import fit_pairs
+        from affexp.numerics.logistic.pairs import fit_pairs
 
         selection, settings = self._selection, self._settings
         samples = [self._samples[pair] for pair in batch]

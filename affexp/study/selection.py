@@ -10,7 +10,7 @@ from affexp.cache import content_key
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.settings import Settings
-from affexp.study.readings import Readings
+from affexp.study.activations import Activations
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Selection:
     """The kept classes, sorted by name.
 
     `members[i]` lists class i's items in a seeded order, so its first m are a random sample.
-    `label_index[i]` is its place in `Readings.labels`. `folds` covers every item that was read,
+    `label_index[i]` is its place in `Activations.labels`. `folds` covers every item that was read,
     kept or not: a probe that is tested on fold f has seen no item of fold f. `unsplittable` names
     the classes that are large enough, but were left out because some fold has none of their items.
     """
@@ -57,7 +57,7 @@ class Selection:
         return [_rank_within(self.folds[items]) for items in self.members]
 
 
-def eligible_items(readings: Readings, items: str) -> np.ndarray:
+def eligible_items(readings: Activations, items: str) -> np.ndarray:
     """The mask of `analysis.items`. An answer that names no label is left out of every choice."""
     answered = np.ones(len(readings.gold), bool)
     if readings.answers is not None:
@@ -69,7 +69,7 @@ def eligible_items(readings: Readings, items: str) -> np.ndarray:
     }[items]
 
 
-def select(readings: Readings, settings: Settings) -> Selection:
+def select(readings: Activations, settings: Settings) -> Selection:
     analysis, fold_count = settings.analysis, settings.protocol.folds
     draw = np.random.default_rng(settings.seed)
     folds = deal_folds(readings.groups, 2 * readings.gold + readings.correct, fold_count, draw)

@@ -8,39 +8,48 @@ from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.norms import MatchedNorms
 from affexp.errors import AffexpError
 from affexp.settings import Settings
-from affexp.study.extraction import Extraction, Instrument
+from affexp.study.activations import Activations
+from affexp.study.extraction import Extraction, PromptedModel
 from affexp.study.probes import Probes
-from affexp.study.readings import Readings
 from affexp.study.selection import Selection, select
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`source` may be readings that already exist, such as a control's."""
+    """One experiment: its settings and input, and the stages that follow from them.
+
+    `source` may be activations that already exist, such as a control's. `cache` holds the derived
+    results; readings always go to the user's cache.
+    """
 
     settings: Settings
-    source: Corpus | FeatureSet | Readings
+    source: Corpus | FeatureSet | Activations
     norms: tuple[MatchedNorms, ...] = ()
     cache: Cache = field(default_factory=Cache)
 
+    @property
+    def primary_norms(self) -> MatchedNorms:
+        """The set of `norms.primary`, which `load_norms` puts first."""
+        return self.norms[0]
+
     @cached_property
-    def instrument(self) -> Instrument | None:
+    def prompted(self) -> PromptedModel | None:
         """The model and its question; None where the vectors come ready-made."""
         if not isinstance(self.source, Corpus):
             return None
-        return Instrument(self.settings, self.source.labels, self.cache)
+        return PromptedModel(self.settings, self.source.labels, Cache())
 
     @cached_property
     def extraction(self) -> Extraction | None:
-        if self.instrument is None or not isinstance(self.source, Corpus):
+        if self.prompted is None or not isinstance(self.source, Corpus):
             return None
-        return Extraction(self.instrument, self.source, self.cache)
+        return Extraction(self.prompted, self.source, Cache())
 
     @cached_property
-    def readings(self) -> Readings:
+    def readings(self) -> Activations:
         if self.extraction is not None:
             return self.extraction.readings()
-        return Readings.of(self.source) if isinstance(self.source, FeatureSet) else self.source  # type: ignore[return-value]
+        return Activations.of(self.source) if isinstance(self.source, FeatureSet) else self.source  # type: ignore[return-value]
 
     @cached_property
     def layers(self) -> tuple[int, ...]:
@@ -71,7 +80,7 @@ class Study:
             self.probes.key,
         )
 
-    def on(self, readings: Readings, settings: Settings | None = None) -> "Study":
+    def on(self, readings: Activations, settings: Settings | None = None) -> "Study":
         """The same study of other vectors."""
         return replace(self, source=readings, settings=settings or self.settings)
 
@@ -79,7 +88,7 @@ class Study:
         """The same readings under other analysis settings."""
         analysis = self.settings.analysis.model_copy(update=changes)
         study = replace(self, settings=self.settings.model_copy(update={"analysis": analysis}))
-        vars(study).update(instrument=self.instrument, readings=self.readings)
+        vars(study).update(prompted=self.prompted, readings=self.readings)
         return study
 
 

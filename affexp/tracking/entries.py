@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from affexp.analyses.findings import Findings, Outcome
 from affexp.cache import content_key
 from affexp.report.naming import flat_settings, model_name
+from affexp.results import Findings, Outcome
 
 _LONGEST_NAME = 200
 

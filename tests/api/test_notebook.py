@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import affexp
-from affexp.study.extraction import Instrument
+from affexp.study.extraction import PromptedModel
 from tests.support.commands import (
     LABELS,
     corpus,
@@ -36,7 +36,7 @@ def test_a_table_gives_the_command_lines_numbers_from_the_same_cache(
     monkeypatch.chdir(with_empty_store(tmp_path))
     without_figures(monkeypatch)
     assert run_here("model=hf", f"model.name={tiny_model('gpt2')}", *corpus(tmp_path, 80)) == 0
-    monkeypatch.setattr(Instrument, "model", lambda _: pytest.fail("loaded a model"))
+    monkeypatch.setattr(PromptedModel, "model", lambda _: pytest.fail("loaded a model"))
     analysis = QUICK | {"items": "all", "layers": -1}
     for data in (pd.read_csv("texts.csv"), tmp_path / "texts.csv"):
         result = affexp.analyse(data, tiny_model("gpt2"), analysis=analysis)
@@ -77,7 +77,7 @@ def test_too_few_classes_is_a_result_with_the_reason(capsys):
 def test_mistakes_are_found_before_the_model_loads(
     tiny_model, monkeypatch, model, sections, message
 ):
-    monkeypatch.setattr(Instrument, "model", lambda _: pytest.fail("loaded a model"))
+    monkeypatch.setattr(PromptedModel, "model", lambda _: pytest.fail("loaded a model"))
     table = pd.DataFrame({"text": ["a", "b"], "label": ["anger", "joy"]})
     with pytest.raises(affexp.AffexpError, match=message):
         affexp.analyse(table, tiny_model(model), **sections)

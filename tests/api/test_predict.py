@@ -7,15 +7,15 @@ import pandas as pd
 import pytest
 from safetensors.numpy import load_file
 
-from affexp.analyses import confidence
+from affexp.analyses.uncertainty import confidence
 from affexp.api.predict import predict
 from affexp.cache import Cache
-from affexp.cli.predict import main
+from affexp.cli.commands.predict import main
 from affexp.data.corpus import Corpus
 from affexp.data.norms import MatchedNorms, Rating, load_norms
 from affexp.errors import AffexpError
 from affexp.settings import make_settings
-from affexp.study.extraction import Instrument
+from affexp.study.extraction import PromptedModel
 from affexp.study.stages import Study
 
 LABELS = ("anger", "fear", "joy")
@@ -53,7 +53,7 @@ def run(finished, tmp_path):
 
 @pytest.fixture
 def no_model(monkeypatch):
-    monkeypatch.setattr(Instrument, "model", lambda self: pytest.fail("the model was loaded"))
+    monkeypatch.setattr(PromptedModel, "model", lambda self: pytest.fail("the model was loaded"))
 
 
 def command(monkeypatch, **arguments):
@@ -103,7 +103,7 @@ def test_the_command_writes_each_texts_row(run, tmp_path, monkeypatch):
 
 
 def test_a_text_without_an_answer_has_no_emotion_and_no_confidence(run, monkeypatch, capsys):
-    monkeypatch.setattr(Instrument, "answers", lambda self, scores, generated: np.array([-1]))
+    monkeypatch.setattr(PromptedModel, "answers", lambda self, scores, generated: np.array([-1]))
     scored = predict(run, ["so happy"])
     assert scored[["emotion", "confidence"]].isna().all(axis=None)
     assert "named no label for 1 texts" in capsys.readouterr().err
@@ -174,9 +174,9 @@ def test_a_saved_run_cannot_switch_on_remote_code(tiny_model, tmp_path, run, mon
     finish(tmp_path, {"name": str(model), "trust_remote_code": True})
     with pytest.raises(AffexpError, match="add trust_remote_code=true"):
         predict(tmp_path, ["so happy"])
-    trusted, load = [], Instrument.model
+    trusted, load = [], PromptedModel.model
     monkeypatch.setattr(
-        Instrument, "model", lambda self: trusted.append(self.settings.model) or load(self)
+        PromptedModel, "model", lambda self: trusted.append(self.settings.model) or load(self)
     )
     predict(run, ["so happy"])
     predict(tmp_path, ["so happy"], trust_remote_code=True)

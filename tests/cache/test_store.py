@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis.extra import numpy as arrays
 
 from affexp.cache import Cache, content_key
-from affexp.cli import cache as command
+from affexp.cli.commands import cache as command
 from affexp.errors import AffexpError
 
 KEY = content_key("some entry")
@@ -30,13 +30,17 @@ def test_keys_follow_content():
 
 @given(values=arrays.arrays("f4", arrays.array_shapes(min_dims=0, min_side=0)))
 def test_arrays_come_back_as_stored(tmp_path_factory, values):
-    stored = Cache(tmp_path_factory.mktemp("cache")).remember("kind", KEY, lambda: {"a": values.T})
+    stored = Cache(tmp_path_factory.mktemp("cache")).get_or_compute(
+        "kind", KEY, lambda: {"a": values.T}
+    )
     np.testing.assert_array_equal(stored["a"], values.T, strict=True)
 
 
 def test_a_value_is_computed_once():
-    Cache().remember("kind", KEY, lambda: {"a": np.ones(2)})
-    assert Cache().remember("kind", KEY, lambda: pytest.fail("computed again"))["a"].sum() == 2
+    Cache().get_or_compute("kind", KEY, lambda: {"a": np.ones(2)})
+    assert (
+        Cache().get_or_compute("kind", KEY, lambda: pytest.fail("computed again"))["a"].sum() == 2
+    )
 
 
 @pytest.mark.parametrize(

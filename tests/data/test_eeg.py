@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from affexp.analyses.distances import dissimilarities, pair_p_values
+from affexp.analyses.geometry.distances import dissimilarities, pair_p_values
 from affexp.data.sources import load_source
 from affexp.errors import AffexpError
-from affexp.numerics.mds import classical_mds
-from affexp.numerics.procrustes import procrustes_r2
+from affexp.numerics.geometry.mds import classical_mds
+from affexp.numerics.geometry.procrustes import procrustes_r2
 from affexp.settings import make_settings
 from affexp.study.stages import Study
 from tests.support.sources import load

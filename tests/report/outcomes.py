@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.findings import Findings, Outcome
 from affexp.report.folder import write_run
 from affexp.report.sweep import Job
+from affexp.results import Findings, Outcome
 from affexp.settings import make_settings
 
 HOSTILE = [

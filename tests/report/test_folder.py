@@ -11,10 +11,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from affexp.analyses.findings import Findings
 from affexp.errors import AffexpError
 from affexp.report.folder import read_run, write_failure, write_run
 from affexp.report.tables import column_types, read_csv, write_csv
+from affexp.results import Findings
 from tests.report.outcomes import HOSTILE, outcome
 
 TEXTS = st.none() | st.text() | st.text("'=-1 \t\r\n\",")

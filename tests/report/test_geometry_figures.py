@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from affexp.analyses import alignment, isomap, separability, spectrum
-from affexp.analyses.distances import accuracies
-from affexp.analyses.findings import Findings, Outcome
+from affexp.analyses.geometry import alignment, isomap, separability, spectrum
+from affexp.analyses.geometry.distances import accuracies
 from affexp.data.goemotions import SENTIMENT
 from affexp.data.norms import MatchedNorms
 from affexp.report.figures.canvas import png_and_pdf, styled
@@ -17,6 +16,7 @@ from affexp.report.figures.geometry import draw_alignment, draw_map
 from affexp.report.figures.isomap import draw_line
 from affexp.report.figures.labels import MAX_NAMES, short
 from affexp.report.folder import read_run, write_run
+from affexp.results import Findings, Outcome
 from tests.support.worlds import plane_study
 
 HOSTILE = [

@@ -3,7 +3,7 @@ import sys
 import pandas as pd
 import pytest
 
-from affexp.cli.compare import main
+from affexp.cli.commands.compare import main
 from affexp.report.folder import write_failure, write_run
 from affexp.report.sweep import Job, find_jobs, write_sweep
 from affexp.report.terminal import print_outcome

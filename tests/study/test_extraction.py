@@ -9,7 +9,7 @@ from affexp.data.corpus import Corpus
 from affexp.lm.reader import Reader
 from affexp.settings import make_settings
 from affexp.study import extraction
-from affexp.study.extraction import Instrument, from_half, label_bias, to_half
+from affexp.study.extraction import PromptedModel, from_half, label_bias, to_half
 from affexp.study.matching import matched
 from affexp.study.stages import Study
 from tests.support.reading import random_corpus
@@ -31,7 +31,7 @@ def study(tiny_model, monkeypatch):
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_the_cache_returns_what_was_read(study, dtype):
     built = study(model={"dtype": dtype})
-    direct = built.instrument.reader().read(CORPUS.texts[32:64])
+    direct = built.prompted.reader().read(CORPUS.texts[32:64])
     np.testing.assert_allclose(built.readings.layer(2)[32:64], direct.features[2], rtol=5e-4)
     np.testing.assert_array_equal(built.readings.scores[32:64], direct.scores)
 
@@ -69,7 +69,7 @@ def test_reading_resumes_and_then_loads_no_model(study, monkeypatch):
     )
     np.testing.assert_array_equal(study().readings.layer(1), expected)
     assert counts == [26]
-    monkeypatch.setattr(Instrument, "model", lambda _: pytest.fail("loaded a model"))
+    monkeypatch.setattr(PromptedModel, "model", lambda _: pytest.fail("loaded a model"))
     assert study().readings.seconds == 0
 
 

@@ -7,7 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from affexp.errors import AffexpError
-from affexp.numerics import logistic, logistic_solver
+from affexp.numerics.logistic import pairs as logistic
+from affexp.numerics.logistic import solver as logistic_solver
 from affexp.settings import make_settings
 from affexp.study import probes
 from affexp.study.stages import Study

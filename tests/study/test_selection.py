@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.settings import make_settings
-from affexp.study.readings import Readings
+from affexp.study.activations import Activations
 from affexp.study.selection import select
 from tests.support.worlds import feature_set
 
@@ -20,7 +20,7 @@ def readings(sizes=(200, 53, 101, 27), errors=0.0, copies=0, seed=0):
     groups = np.arange(len(gold))
     groups[:copies] = draw.integers(0, len(gold), copies)
     labels = "abcdefgh"[: len(sizes)]
-    return Readings.of(
+    return Activations.of(
         feature_set(np.zeros((2, len(gold), 1), "f4"), labels, gold, answers, groups)
     )
 

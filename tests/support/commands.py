@@ -27,7 +27,7 @@ QUICK = ("analysis=geometry", "analysis.permutations=19", "analysis.max_rank=2")
 
 # Real processes are forked from one that has done the slow imports.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload([__name__, "affexp.cli.sweep", "affexp.lm.reader"])
+_PROCESSES.set_forkserver_preload([__name__, "affexp.cli.sweep.driver", "affexp.lm.reader"])
 
 
 def features(folder, items=30, layers=2):

@@ -7,7 +7,7 @@ import pandas as pd
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 
-from affexp.analyses.findings import Findings, Outcome
+from affexp.results import Findings, Outcome
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -8,7 +8,7 @@ import torch
 from affexp.cache import Cache
 from affexp.data.corpus import Corpus
 from affexp.settings import make_settings
-from affexp.study.extraction import Instrument
+from affexp.study.extraction import PromptedModel
 
 LABELS = ("anger", "disappointment", "disapproval", "disgust", "joy")
 WORDS = re.findall(
@@ -18,7 +18,7 @@ WORDS = re.findall(
 
 def make_reader(folder, labels=LABELS, model=None, **sections):
     settings = make_settings(model={"name": folder, "device": "cpu"} | (model or {}), **sections)
-    return Instrument(settings, labels, Cache()).reader()
+    return PromptedModel(settings, labels, Cache()).reader()
 
 
 def random_texts(lengths, seed=0):

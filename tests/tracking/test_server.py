@@ -1,7 +1,7 @@
 """Against real MLflow servers on loopback."""
 
-from affexp.cli.job import run
-from affexp.cli.log import log_folders
+from affexp.cli.commands.log import log_folders
+from affexp.cli.sweep.job import run
 from tests.support.browser import browser_page
 from tests.support.commands import (
     Command,
@@ -50,7 +50,7 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
         monkeypatch.chdir(with_empty_store(later))
         with monkeypatch.context() as patch:
             patch.setenv("MLFLOW_TRACKING_URI", secret_address)
-            patch.setattr("affexp.cli.job.run", lambda study: stop(server) or run(study))
+            patch.setattr("affexp.cli.sweep.job.run", lambda study: stop(server) or run(study))
             assert run_here(*arguments) == 0
 
     message = capsys.readouterr().err

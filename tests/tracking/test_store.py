@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from affexp.analyses.findings import Findings, Outcome
-from affexp.cli.log import log_folders
+from affexp.cli.commands.log import log_folders
 from affexp.errors import AffexpError
 from affexp.report.folder import write_run
+from affexp.results import Findings, Outcome
 from affexp.settings import make_settings
 from affexp.tracking import liveness
 from affexp.tracking.runs import tracked

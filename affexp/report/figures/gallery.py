@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.findings import Findings
 from affexp.cache import Arrays, Cache, content_key
 from affexp.report.figures.spec import FigureSpec
+from affexp.results import Findings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +51,7 @@ def draw_figures(findings: Findings) -> dict[str, "Figure"]:
 
 def render_figures(findings: Findings, store: Cache) -> list[Picture]:
     tables = _tables(findings)
-    catalogue = store.remember("figures", _code_key(), _catalogue)
+    catalogue = store.get_or_compute("figures", _code_key(), _catalogue)
     return [
         render(name, caption, partial(_draw, name), [tables[table] for table in needed], store)
         for name, caption, needed in json.loads(catalogue["specs"].tobytes())
@@ -75,7 +75,7 @@ def render(
         return {"png": np.frombuffer(png, np.uint8), "pdf": np.frombuffer(pdf, np.uint8)}
 
     key = content_key(_code_key(), name, [_table_key(table) for table in tables])
-    saved = store.remember("figures", key, compute)
+    saved = store.get_or_compute("figures", key, compute)
     return Picture(name, caption, saved["png"].tobytes(), saved["pdf"].tobytes())
 
 

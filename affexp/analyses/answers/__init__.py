@@ -1,0 +1,1 @@
+"""How often does the model name the gold emotion?"""

@@ -1,0 +1,37 @@
+"""How often does the model name the gold emotion?"""
+
+import numpy as np
+import pandas as pd
+
+from affexp.data.corpus import NO_ANSWER, Corpus
+from affexp.results import Findings
+from affexp.study.stages import Study
+
+
+def analyse(study: Study) -> Findings:
+    readings = study.readings
+    gold, answers = readings.gold, readings.answers
+    # NO_ANSWER indexes the empty name at the end.
+    names = np.array([*readings.labels, ""], dtype=object)
+    items = pd.DataFrame({"item": range(len(gold)), "label": names[gold]})
+    if isinstance(study.source, Corpus):
+        items.insert(1, "text", study.source.texts)
+    counts = np.bincount(gold, minlength=len(readings.labels))
+    classes = pd.DataFrame({"label": readings.labels, "items": counts})
+    metrics: dict[str, float] = {"zero_shot/items": len(gold)}
+    omitted = {}
+    if answers is None:
+        omitted["zero_shot/accuracy"] = "there are no answers to compare with the labels."
+    else:
+        raw = answers if readings.raw_answers is None else readings.raw_answers
+        items = items.assign(answer=names[answers], answer_raw=names[raw], correct=readings.correct)
+        answered = np.bincount(answers[answers != NO_ANSWER], minlength=len(counts))
+        correct = np.bincount(gold[readings.correct], minlength=len(counts))
+        classes = classes.assign(answered=answered, correct=correct)
+        metrics |= {
+            "zero_shot/accuracy": readings.correct.mean(),
+            "zero_shot/accuracy_raw": (raw == gold).mean(),
+            "zero_shot/macro_f1": (2 * correct / (counts + answered)).mean(),
+            "zero_shot/unmatched": (answers == NO_ANSWER).mean(),
+        }
+    return Findings(metrics, tables={"predictions": items, "classes": classes}, omitted=omitted)

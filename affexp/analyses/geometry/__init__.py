@@ -1,0 +1,1 @@
+"""How are the classes laid out? The paper's measures of each layer."""

@@ -1,0 +1,61 @@
+"""How many dimensions each layer's dissimilarities take up."""
+
+import numpy as np
+import pandas as pd
+
+from affexp.analyses.geometry.distances import dissimilarities
+from affexp.analyses.geometry.layerwise import MORE_CLASSES, medians, remembered_geometry
+from affexp.numerics.geometry.mds import classical_mds
+from affexp.numerics.geometry.spectrum import eigengap_test, negative_mass, participation_ratio
+from affexp.results import Findings, by_layer
+from affexp.study.stages import Study
+
+GAPS = 3
+# With fewer, every shuffle of the pairs only renames the classes.
+MIN_CLASSES = 4
+
+
+def analyse(study: Study) -> Findings:
+    settings = study.settings.analysis
+    return remembered_geometry(
+        study, "spectrum-1", (settings.permutations, settings.alpha), _spectrum
+    )
+
+
+def _spectrum(study: Study) -> Findings:
+    distances = dissimilarities(study)
+    values = classical_mds(distances).eigenvalues
+    series = {
+        "participation_ratio": by_layer(study.layers, participation_ratio(values)),
+        "negative_mass": by_layer(study.layers, negative_mass(values)),
+    }
+    size = values.shape[1]
+    table = pd.DataFrame(
+        {
+            "layer": np.repeat(study.layers, size),
+            "rank": np.tile(np.arange(1, size + 1), len(values)),
+            "eigenvalue": values.ravel(),
+        }
+    )
+    return (
+        Findings(series=series, tables={"spectrum": table})
+        | medians("spectrum", series, series)
+        | _eigengaps(study, distances)
+    )
+
+
+def _eigengaps(study: Study, distances: np.ndarray) -> Findings:
+    settings, name, size = study.settings.analysis, "spectrum/eigengap_layers", distances.shape[-1]
+    if size < MIN_CLASSES:
+        reason = f"the test needs {MIN_CLASSES} classes, and {size} are kept. {MORE_CLASSES}"
+        return Findings(omitted={name: reason})
+    gaps, p = eigengap_test(distances, GAPS, settings.permutations, study.settings.seed)
+    if np.isnan(gaps[:, 0]).all():
+        reason = "no layer has a positive second eigenvalue. Try another analysis.distance."
+        return Findings(omitted={name: reason})
+    series = {
+        f"eigengap_{index + 1}{suffix}": by_layer(study.layers, values[:, index])
+        for index in range(GAPS)
+        for suffix, values in (("", gaps), ("_p", p))
+    }
+    return Findings({name: int(np.count_nonzero(p[:, 0] < settings.alpha))}, series)

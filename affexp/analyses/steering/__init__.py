@@ -1,0 +1,1 @@
+"""Does adding a direction change what the model writes?"""

@@ -1,0 +1,73 @@
+"""Which way to steer, and in which layers."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from affexp.analyses.geometry.rated import rated_classes
+from affexp.errors import Undefined
+from affexp.study.stages import Study, resolve_layers
+
+AUTOMATIC_LAYERS = 3
+
+
+def route(study: Study) -> list[str]:
+    """The classes that a probe direction passes through."""
+    steering = study.settings.steering
+    through = [steering.neutral] if steering.route == "neutral" else []
+    return [name.strip().casefold() for name in (steering.source, *through, steering.target)]
+
+
+def steering_layers(study: Study) -> tuple[int, ...]:
+    """The user's layers, or the paper's: where the source-target probe's accuracy rises most."""
+    chosen = study.settings.steering.layers
+    if chosen != "auto":
+        return resolve_layers("steering.layers", chosen, study.readings.depth)
+    if len(study.layers) <= AUTOMATIC_LAYERS:
+        return study.layers
+    stops = route(study)
+    pair = _pair_study(study, stops[0], stops[-1])
+    rises = np.diff([pair.probes.accuracy(layer)[0] for layer in study.layers])
+    steepest = np.argsort(-rises, kind="stable")[:AUTOMATIC_LAYERS]
+    return tuple(study.layers[index + 1] for index in sorted(steepest))
+
+
+def unit_directions(study: Study, layers: tuple[int, ...]) -> np.ndarray:
+    """Layers x width, in raw activation space, toward the target or the higher rating."""
+    if study.settings.steering.direction == "probe":
+        legs = [_probe_normals(study, *leg, layers) for leg in pairwise(route(study))]
+        return unit(np.sum(legs, axis=0))
+    return unit(np.array([_rating_axis(study, layer) for layer in layers]))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def _pair_study(study: Study, first: str, second: str) -> Study:
+    """A pair's probes do not depend on the other classes, so only this pair is fitted."""
+    pair = study.with_analysis(classes=(first, second))
+    try:
+        _ = pair.selection
+    except Undefined:
+        raise Undefined(
+            f"steering needs {first} and {second} among the kept classes. Lower "
+            "analysis.min_class_count, set analysis.items=all, or choose other classes."
+        ) from None
+    return pair
+
+
+def _probe_normals(study: Study, source: str, target: str, layers: tuple[int, ...]) -> np.ndarray:
+    pair = _pair_study(study, source, target)
+    toward_target = 1 if pair.selection.classes[1].casefold() == target else -1
+    normals = [pair.probes.at(layer).weights[0].mean(axis=0) for layer in layers]
+    return toward_target * unit(np.array(normals))
+
+
+def _rating_axis(study: Study, layer: int) -> np.ndarray:
+    """How the class means move with one rating while the other is held fixed."""
+    classes, ratings = rated_classes(study, study.norms[0])
+    vectors = study.readings.layer(layer)
+    means = np.array([vectors[study.selection.members[index]].mean(axis=0) for index in classes])
+    slopes = np.linalg.lstsq(ratings - ratings.mean(axis=0), means - means.mean(axis=0))[0]
+    return slopes[("valence", "arousal").index(study.settings.steering.direction)]

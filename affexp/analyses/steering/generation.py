@@ -1,0 +1,116 @@
+"""Does adding a direction change the valence of what the model writes, and at what cost?"""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from affexp.analyses.steering.directions import route, steering_layers, unit, unit_directions
+from affexp.analyses.steering.effects import effects
+from affexp.console import progress
+from affexp.errors import AffexpError, Undefined
+from affexp.lm.checkpoint import Checkpoint, find_checkpoint
+from affexp.results import Findings, remembered
+from affexp.study.extraction import PromptedModel
+from affexp.study.stages import Study
+
+
+def require(study: Study) -> tuple[PromptedModel, Checkpoint, str]:
+    """The model to steer, the scorer and its label. Loads nothing."""
+    prompted, steering = study.prompted, study.settings.steering
+    if prompted is None or prompted.checkpoint.kind != "causal":
+        raise Undefined("steering needs a causal language model and a corpus of texts.")
+    stops = route(study)
+    if steering.direction == "probe" or steering.layers == "auto":
+        labels = [label.casefold() for label in study.source.labels]
+        if not set(stops) <= set(labels) or len(set(stops)) < len(stops):
+            raise Undefined(
+                f"cannot steer from {' to '.join(stops)}. Set steering.source, steering.target "
+                f"and steering.neutral to different labels among: {', '.join(labels)}."
+            )
+    scorer = find_checkpoint(steering.scorer, None, study.cache)
+    names = {name.casefold(): name for name in scorer.config.get("id2label", {}).values()}
+    if steering.scorer_label.casefold() not in names:
+        raise AffexpError(
+            f"steering.scorer has no label {steering.scorer_label!r}. Use a text classifier, and "
+            f"set steering.scorer_label to one of its labels: {', '.join(names) or 'it has none'}."
+        )
+    return prompted, scorer, names[steering.scorer_label.casefold()]
+
+
+def analyse(study: Study) -> Findings:
+    prompted, scorer, label = require(study)
+    settings = study.settings
+    layers = steering_layers(study)
+    directions = unit_directions(study, layers)
+
+    def generate() -> Findings:
+        from affexp.lm.scorer import label_probability
+
+        texts, direction = _generate(study, prompted, layers, directions)
+        texts["score"] = label_probability(
+            scorer, label, list(texts["text"]), settings.model.device
+        )
+        return Findings(
+            tables={"steering_texts": texts}, files={"direction.safetensors": direction}
+        )
+
+    # Keyed by what the directions came from: their last bits depend on the machine.
+    inputs = (
+        study.with_analysis(classes=None).key,
+        [asdict(norms) for norms in study.norms[:1]],
+        settings.steering.model_dump(),
+        settings.analysis.classes,
+        settings.seed,
+        scorer.commit,
+    )
+    generated = remembered(study.cache, "steering-1", inputs, generate)
+    return generated | effects(generated.tables["steering_texts"], layers, settings)
+
+
+def _generate(
+    study: Study, prompted: PromptedModel, layers: tuple[int, ...], directions: np.ndarray
+) -> tuple[pd.DataFrame, bytes]:
+    """The texts of every condition, and the fitted direction's file."""
+    from affexp.lm.direction import Direction
+    from affexp.lm.sampling import Sampler
+
+    settings, model = study.settings, prompted.load()
+    steering = settings.steering
+    sampler = Sampler(model, settings)
+    unsteered = sampler.sample()
+    norms = sampler.typical_norms(unsteered, layers)[:, None]
+
+    def scaled(units: np.ndarray) -> Direction:
+        vectors = dict(zip(layers, units * norms, strict=True))
+        return Direction(vectors, prompted.checkpoint.name, settings.model.blocks)
+
+    def table(name: str, strength: float, continuations: list[list[int]]) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "direction": name,
+                "strength": strength,
+                "sample": range(len(continuations)),
+                "prompt": sampler.prompts,
+                "text": sampler.decode(continuations),
+                "tokens": [len(ids) for ids in continuations],
+                "surprisal": sampler.surprisal(continuations),
+            }
+        )
+
+    fitted = scaled(directions)
+    draw = np.random.default_rng(settings.seed)
+    doses = [("fitted", fitted, dose) for dose in sorted({*steering.strengths, steering.strength})]
+    doses += [
+        (f"random {number}", scaled(unit(draw.normal(size=directions.shape))), steering.strength)
+        for number in range(1, steering.random_directions + 1)
+    ]
+    tables = [table("fitted", 0.0, unsteered)]
+    with progress("Steering", 2 * len(doses)) as advance:
+        for name, direction, dose in doses:
+            for strength in (-dose, dose):
+                with direction.applied(model.network, strength):
+                    continuations = sampler.sample()
+                tables.append(table(name, strength, continuations))
+                advance(1)
+    return pd.concat(tables, ignore_index=True), fitted.to_bytes()

@@ -1,0 +1,48 @@
+"""What both uncertainty models start from: probes that no error has trained, and their splits."""
+
+import numpy as np
+
+from affexp.errors import Undefined
+from affexp.numerics.logistic.margins import Hyperplanes
+from affexp.study.selection import deal_folds
+from affexp.study.stages import Study
+
+
+def on_correct_items(study: Study) -> tuple[Study, np.ndarray]:
+    """The study whose probes are fitted on correct items alone, and every item's answer."""
+    answers = study.readings.answers
+    if answers is None:
+        raise Undefined(
+            "there are no answers, so no item is wrong. Use a model that writes text, or add "
+            "`predictions` to the features."
+        )
+    if study.settings.analysis.items != "correct":
+        study = study.with_analysis(items="correct")
+    try:
+        study.selection  # noqa: B018
+    except Undefined:
+        # The selection's own advice, to use all items, would not help here.
+        raise Undefined(
+            "only correct items may train its probes, and fewer than two classes have enough of "
+            "them in every fold. Lower analysis.min_class_count."
+        ) from None
+    return study, answers
+
+
+def hyperplanes(study: Study, layer: int) -> list[Hyperplanes]:
+    """Each test fold's probes, scaled to give distances. A probe without a direction gives 0."""
+    probes = study.probes.at(layer)
+    lengths = np.where(probes.lengths > 0, probes.lengths, np.inf)
+    normals = probes.weights / lengths[..., None].astype(np.float32)
+    offsets = probes.intercepts / lengths
+    return [
+        Hyperplanes(study.selection.label_index, normals[:, fold], offsets[:, fold])
+        for fold in study.selection.test_folds
+    ]
+
+
+def split(study: Study, items: np.ndarray, parts: int, *, stratify: bool) -> np.ndarray:
+    """Deal these items to parts, copies together, and if asked, right and wrong answers evenly."""
+    readings, draw = study.readings, np.random.default_rng(study.settings.seed)
+    strata = readings.correct[items].astype(int) if stratify else np.zeros(len(items), int)
+    return deal_folds(readings.groups[items], strata, parts, draw)

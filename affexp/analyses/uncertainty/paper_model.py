@@ -1,0 +1,188 @@
+"""Where errors lie relative to the probes' hyperplanes, and the paper's uncertainty model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from affexp.analyses.uncertainty.detection import assess
+from affexp.analyses.uncertainty.margins import hyperplanes, on_correct_items, split
+from affexp.console import with_progress
+from affexp.errors import Undefined
+from affexp.numerics.calibration.detection import auc, auc_within
+from affexp.numerics.calibration.fits import fit_logistic, fit_platt
+from affexp.numerics.scaling import standardizer
+from affexp.results import Findings, by_layer, remembered
+from affexp.study.stages import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """The errors between two classes and their held-out correct items.
+
+    `margins` is items x layers, positive toward the answer. The gold label picks the pair, and so
+    must not pick the sign as well: that would give away which items are wrong.
+    """
+
+    first: str
+    second: str
+    items: np.ndarray
+    correct: np.ndarray
+    margins: np.ndarray
+
+
+def analyse(study: Study) -> Findings:
+    study, answers = on_correct_items(study)
+    used = study.settings.analysis.model_dump(
+        include={"min_pair_count", "ece_bins", "bootstrap", "alpha"}
+    )
+
+    def compute() -> Findings:
+        pairs = confused_pairs(study, answers)
+        curves = _curves(pairs, study.layers)
+        try:
+            return curves | _paper_model(study, pairs)
+        except Undefined as reason:
+            return curves | Findings(omitted={"uncertainty": str(reason)})
+
+    return remembered(study.cache, "uncertainty-1", (study.key, study.settings.seed, used), compute)
+
+
+def confused_pairs(study: Study, answers: np.ndarray) -> list[Pair]:
+    """The pairs of kept classes that have errors. One probe, which never saw it, scores an item."""
+    readings, selection = study.readings, study.selection
+    gold, correct, labels = readings.gold, readings.correct, selection.label_index
+    # With one split, its probe also scores the other folds' errors, unless a copy has trained it.
+    tested = np.isin(selection.folds, selection.test_folds)
+    folds = np.where(tested, selection.folds, 0)
+    seen = ~tested & np.isin(readings.groups, readings.groups[correct])
+    errors = np.flatnonzero(~correct & ~seen)
+    lower, higher = np.sort([gold[errors], answers[errors]], axis=0)
+
+    members, rivals = {}, []
+    for first, second in selection.pairs:
+        confused = errors[(lower == labels[first]) & (higher == labels[second])]
+        if len(confused):
+            items = np.union1d(confused, study.probes.held_out_items(first, second))
+            members[selection.classes[first], selection.classes[second]] = items
+            rivals.append(np.where(answers[items] == labels[first], second, first))
+    if not members:
+        raise Undefined(
+            "no wrong answer mistakes one kept class for another. Where there are wrong answers, "
+            "lower analysis.min_class_count."
+        )
+    margins = _margins(
+        study, answers, folds, np.concatenate(list(members.values())), np.concatenate(rivals)
+    )
+    parts = np.split(margins, np.cumsum([len(items) for items in members.values()])[:-1])
+    return [
+        Pair(*names, items, correct[items], part)
+        for (names, items), part in zip(members.items(), parts, strict=True)
+    ]
+
+
+def _margins(
+    study: Study, answers: np.ndarray, folds: np.ndarray, items: np.ndarray, rivals: np.ndarray
+) -> np.ndarray:
+    """Each listed item's distance to the hyperplane of its answer and rival, rows x layers."""
+    distinct = np.unique(items)
+    margins = np.empty((len(items), len(study.layers)))
+    to_all = np.empty((len(answers), len(study.selection.classes)))
+    for column, layer in enumerate(with_progress("Measuring margins", study.layers)):
+        planes = hyperplanes(study, layer)
+        x = study.readings.layer(layer)
+        for fold, fold_planes in enumerate(planes):
+            scored = distinct[folds[distinct] == fold]
+            to_all[scored] = fold_planes.toward(x, answers, scored)
+        margins[:, column] = to_all[items, rivals]
+        del x
+    return margins
+
+
+def _curves(pairs: Sequence[Pair], layers: Sequence[int]) -> Findings:
+    """Each error is set against the correct items of its own pair, as pairs differ in margin."""
+    errors = np.concatenate([pair.margins[~pair.correct] for pair in pairs])
+    curves = {
+        "margin_correct": np.average(
+            [np.abs(pair.margins[pair.correct]).mean(axis=0) for pair in pairs],
+            axis=0,
+            weights=[(~pair.correct).sum() for pair in pairs],
+        ),
+        "margin_error": np.abs(errors).mean(axis=0),
+        "error_drift": errors.mean(axis=0),
+        "error_answer_side": (1 + np.sign(errors).mean(axis=0)) / 2,
+    }
+    return Findings(
+        series={name: by_layer(layers, values) for name, values in curves.items()},
+        tables={"margins": pd.DataFrame({"layer": layers} | curves)},
+    )
+
+
+def _paper_model(study: Study, pairs: Sequence[Pair]) -> Findings:
+    needed = study.settings.analysis.min_pair_count
+    scarcer = [min(pair.correct.sum(), (~pair.correct).sum()) for pair in pairs]
+    tests = [
+        (pair, test)
+        for pair, count in zip(pairs, scarcer, strict=True)
+        if count >= needed and (test := _test_pair(study, pair)) is not None
+    ]
+    if not any(len(set(test["correct"])) == 2 for _, test in tests):
+        raise Undefined(
+            f"no pair of classes has {needed} held-out correct items and {needed} errors that can "
+            f"be split three ways; the best has {max(scarcer)}. Lower analysis.min_pair_count, or "
+            "use more items."
+        )
+    pooled = pd.concat([test.assign(pair=index) for index, (_, test) in enumerate(tests)])
+    items, correct, probability, base_rate, strata = (
+        pooled[name].to_numpy() for name in ("item", "correct", "probability", "base_rate", "pair")
+    )
+    areas, within = auc_within(probability, correct, strata)
+    metrics = {
+        "pairs": len(tests),
+        "accuracy": np.mean((probability > 0.5) == correct),
+        "baseline": max(correct.mean(), 1 - correct.mean()),
+        "auc_within_pairs": within,
+        "base_rate_auc": auc(base_rate, correct),
+        "base_rate_accuracy": np.mean((base_rate > 0.5) == correct),
+    }
+    table = pd.DataFrame(
+        [
+            (pair.first, pair.second, pair.correct.sum(), (~pair.correct).sum(), len(test), area)
+            for (pair, test), area in zip(tests, areas, strict=True)
+        ],
+        columns=["first", "second", "correct", "errors", "tested", "auc"],
+    )
+    return assess(study, "uncertainty", items, probability) | Findings(
+        {f"uncertainty/{name}": value for name, value in metrics.items()},
+        tables={"uncertainty_pairs": table},
+    )
+
+
+def split_pair(study: Study, pair: Pair) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Masks of the training, validation and test part, 60:20:20.
+
+    The test part is drawn blind. Stratified, it would tell the calibrator its share of errors.
+    """
+    test = split(study, pair.items, 5, stratify=False) == 0
+    validate = np.zeros_like(test)
+    validate[~test] = split(study, pair.items[~test], 4, stratify=True) == 1
+    return ~test & ~validate, validate, test
+
+
+def _test_pair(study: Study, pair: Pair) -> pd.DataFrame | None:
+    """The test part's calibrated probabilities; None where a fit would see only one outcome."""
+    train, validate, test = split_pair(study, pair)
+    if any(len(set(pair.correct[part])) < 2 for part in (train, validate)):
+        return None
+    x = pair.margins / standardizer(pair.margins[train])[1]
+    scores = fit_logistic(x[train], pair.correct[train], penalty=1).log_odds(x)[:, None]
+    calibrator = fit_platt(scores[validate], pair.correct[validate])
+    return pd.DataFrame(
+        {
+            "item": pair.items[test],
+            "correct": pair.correct[test],
+            "probability": calibrator.probability(scores[test]),
+            "base_rate": pair.correct[~test].mean(),
+        }
+    )

@@ -1,0 +1,1 @@
+"""What does the layout support? Tests, controls and intervals."""

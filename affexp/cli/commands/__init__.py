@@ -1,0 +1,1 @@
+"""The small commands that take `key=value` arguments."""

@@ -1,0 +1,69 @@
+"""List the cache, or prune it.
+
+    python -m affexp.cache                    list the readings, and the size of everything else
+    python -m affexp.cache remove=3f2a91c0    remove the entry whose key begins so
+    python -m affexp.cache remove=probes      remove all entries of a kind, or remove=all
+    python -m affexp.cache older_than=30      remove what has not been used for 30 days
+
+AFFEXP_CACHE sets the folder. Whatever is removed is computed again when it is next needed.
+"""
+
+from datetime import datetime
+from itertools import groupby
+
+from rich.console import Console
+from rich.filesize import decimal
+from rich.table import Table
+
+from affexp.cache import Cache
+from affexp.cache.upkeep import Stored, stored_entries
+from affexp.cli.commands.frame import run_command
+from affexp.errors import AffexpError
+
+_SHOWN_KEY = 8
+
+
+def main() -> None:
+    run_command(__doc__, _manage, (), ("remove", "older_than"))
+
+
+def _manage(remove: str | None = None, older_than: str | None = None) -> None:
+    cache = Cache()
+    entries = stored_entries(cache)
+    if remove is None and older_than is None:
+        _list(entries, cache)
+        return
+    if remove not in (None, "all"):
+        entries = [
+            entry
+            for entry in entries
+            if remove in (entry.kind, entry.folder.name, entry.folder.name[:_SHOWN_KEY])
+        ]
+        if not entries:
+            raise AffexpError(f"No entry matches {remove!r}. `python -m affexp.cache` lists them.")
+    if older_than is not None:
+        if not older_than.isdecimal():
+            raise AffexpError(f"older_than={older_than} should be a whole number of days.")
+        entries = [one for one in entries if (datetime.now() - one.used).days >= int(older_than)]
+    removed = [entry for entry in entries if entry.remove()]
+    print(f"Removed {len(removed)} entries, {decimal(sum(entry.size for entry in removed))}.")
+    if len(removed) < len(entries):
+        print(f"Left {len(entries) - len(removed)} that a running job is writing.")
+
+
+def _list(entries: list[Stored], cache: Cache) -> None:
+    table = Table("Kind", "Key", "Holds", "Size", "Last used", box=None)
+    for kind, group in groupby(entries, key=lambda entry: entry.kind):
+        found = list(group)
+        for some in [[entry] for entry in found] if kind == "readings" else [found]:
+            single = kind == "readings"
+            table.add_row(
+                kind,
+                some[0].folder.name[:_SHOWN_KEY] if single else "",
+                some[0].description if single else f"{len(some)} entries",
+                decimal(sum(entry.size for entry in some)),
+                f"{max(entry.used for entry in some):%Y-%m-%d}",
+            )
+    output = Console(markup=False, highlight=False, emoji=False)
+    output.print(table)
+    output.print(f"{decimal(sum(entry.size for entry in entries))} in {cache.root}", soft_wrap=True)

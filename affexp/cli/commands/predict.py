@@ -1,0 +1,67 @@
+"""Score unlabelled texts with the predictor of a finished run.
+
+  python -m affexp.predict run=RUN_FOLDER input=texts.csv output=scored.csv
+
+  run=FOLDER               a run's folder, which holds predictor.json
+  input=FILE               the texts: CSV, TSV, JSON Lines, JSON, Parquet or xlsx
+  output=FILE.csv          gets row, text, emotion, confidence, valence and arousal
+  text_column=NAME         where the column of texts is not found by its name
+  device=auto              or cpu, mps, cuda, cuda:N
+  model=FOLDER             the new place of a model folder that has moved
+  trust_remote_code=false  true lets the model's own Python code run
+
+Confidence is the probability that the emotion is right, for texts like those of the run.
+Valence and arousal are estimates on the Glasgow Norms' scale of 1 to 9.
+"""
+
+import os
+from pathlib import Path
+
+from affexp.cli.commands.frame import run_command
+from affexp.console import say
+from affexp.errors import AffexpError
+
+
+def main() -> None:
+    optional = ("text_column", "device", "model", "trust_remote_code")
+    run_command(__doc__, _score_file, ("run", "input", "output"), optional)
+
+
+def _score_file(
+    run: str,
+    input: str,
+    output: str,
+    text_column: str | None = None,
+    device: str = "auto",
+    model: str | None = None,
+    trust_remote_code: str = "false",
+) -> None:
+    source, target = Path(input).expanduser(), Path(output).expanduser()
+    _check_output(source, target)
+    trusted = {"true": True, "false": False}.get(trust_remote_code.lower())
+    if trusted is None:
+        raise AffexpError(f"trust_remote_code={trust_remote_code} should be true or false.")
+    # Imported here, so that --help and a mistyped argument do not wait for torch.
+    from affexp.api.predict import predict
+    from affexp.data.sources import read_texts
+    from affexp.report.tables import write_csv
+
+    found = read_texts(source, text_column)
+    for notice in found.notices:
+        say(notice)
+    table = predict(run, found.texts, model=model, device=device, trust_remote_code=trusted)
+    table.insert(0, "row", list(found.rows))
+    if len(set(found.files)) > 1:
+        table.insert(0, "file", list(found.files))
+    write_csv(table, target)
+    say(f"Wrote {len(table):,} rows to {target}")
+
+
+def _check_output(source: Path, target: Path) -> None:
+    if source.exists() and target.exists() and target.samefile(source):
+        raise AffexpError(f"output={target} is the input. Give another name.")
+    if target.suffix.lower() != ".csv" or target.is_dir():
+        raise AffexpError(f"output={target} must be a file whose name ends in .csv.")
+    existing = next(path for path in (target, *target.absolute().parents) if path.exists())
+    if not os.access(existing, os.W_OK) or not (existing == target or existing.is_dir()):
+        raise AffexpError(f"output={target} cannot be written. Choose another place.")

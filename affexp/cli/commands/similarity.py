@@ -1,0 +1,56 @@
+"""The command that compares two runs' dissimilarities."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from affexp.cli.commands.frame import run_command
+from affexp.console import say
+from affexp.errors import AffexpError
+from affexp.settings.schema import Draws, Seed
+
+USAGE = """
+usage: python -m affexp.similarity first=RUN second=RUN [output=FOLDER permutations=2000 seed=0]
+
+Correlate two runs' dissimilarities on their shared labels, every layer against every layer.
+
+  first, second   the folders of two finished runs: model and model, or model and brain
+  output          a folder for similarity.csv, which has a row for each pair of layers
+  permutations    how often the labels are shuffled
+  seed            of the shuffles
+"""
+
+
+def main() -> None:
+    run_command(USAGE, _compare, ("first", "second"), ("output", "permutations", "seed"))
+
+
+def _compare(
+    first: str, second: str, output: str | None = None, permutations: str = "2000", seed: str = "0"
+) -> None:
+    draws = _integer("permutations", permutations, Draws), _integer("seed", seed, Seed)
+    # pandas and SciPy take a second to import, and --help does without them.
+    from affexp.analyses.geometry.similarity import compare_geometries
+    from affexp.report.folder import read_run
+    from affexp.report.tables import write_csv
+
+    one, other = (read_run(Path(folder).expanduser()) for folder in (first, second))
+    findings = compare_geometries(one, other, *draws)
+    for statement in findings.statements:
+        say(statement)
+    for name, value in findings.metrics.items():
+        print(f"{name:<30}{value:.4g}")
+    if output is not None:
+        path = Path(output).expanduser() / "similarity.csv"
+        write_csv(findings.tables["similarity"], path)
+        say(f"Every pair of layers: {path}")
+
+
+def _integer(key: str, text: str, allowed: Any) -> int:
+    try:
+        return TypeAdapter(allowed).validate_json(text)
+    except ValidationError as error:
+        detail = error.errors()[0]
+        reason = "Give a whole number" if detail["type"] == "json_invalid" else detail["msg"]
+        raise AffexpError(f"Cannot use {key}={text}. {reason}.") from None

@@ -1,0 +1,1 @@
+"""`python -m affexp`: plan the jobs, launch them and sum them up."""

@@ -1,0 +1,131 @@
+"""Hand the jobs to Hydra's launcher, and carry on when one of its processes dies."""
+
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobReturn, JobStatus, run_job
+from hydra.plugins.launcher import Launcher
+
+from affexp.cli.sweep.devices import Machine, visible_gpus
+from affexp.cli.sweep.overrides import quoted
+from affexp.cli.sweep.plan import Plan, PlannedJob
+from affexp.cli.sweep.submitted import watching
+from affexp.cli.sweep.worker import Worker
+from affexp.console import say
+from affexp.errors import AffexpError
+from affexp.tracking.secrets import redact
+from affexp.tracking.ticket import Ticket
+
+_DIED = "Its process died, perhaps for lack of memory."
+
+
+def launch(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
+    """Run every job. Yields those that could not close their own ticket, with the reason."""
+    if plan.launcher == "BasicLauncher":
+        yield from _run_in_turn(plan)
+        return
+    with tempfile.TemporaryDirectory() as slots:
+        workers = _local_workers(plan)
+        machine = Machine(visible_gpus(), workers, Path(slots)) if workers > 1 else None
+        launcher = Plugins.instance().instantiate_launcher(
+            plan.context, Worker(plan.is_sweep, machine), plan.config
+        )
+        jobs = readers_first(plan.jobs)
+        size = plan.config.hydra.sweeper.max_batch_size or len(jobs)
+        for start in range(0, len(jobs), size):
+            yield from _launch_batch(plan, launcher, jobs[start : start + size])
+
+
+def by_model(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
+    """The jobs of a model follow one another, since only the last model stays loaded."""
+    models = [
+        (job.settings.model, job.settings.model.weights == "random" and job.settings.protocol.seed)
+        for job in jobs
+    ]
+    order = sorted(range(len(jobs)), key=lambda index: models.index(models[index]))
+    return [jobs[index] for index in order]
+
+
+def readers_first(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
+    """Different readings start side by side; jobs that would only wait for them come last."""
+    readers: dict[str, PlannedJob] = {}
+    for job in by_model(jobs):
+        reading = job.settings.model_dump_json(include={"model", "dataset", "prompt", "protocol"})
+        readers.setdefault(reading, job)
+    first = list(readers.values())
+    return first + [job for job in by_model(jobs) if job not in first]
+
+
+def _run_in_turn(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
+    """Hydra's basic launcher would compose each config again, which outlasts a cached job."""
+    worker = Worker(plan.is_sweep, None)
+    for job in by_model(plan.jobs):
+        job.config.hydra.sweep.dir = _literal(job.folder)
+        if reason := _failure(run_job(worker, job.config, "hydra.sweep.dir", None, plan.context)):
+            yield job, reason
+
+
+def _local_workers(plan: Plan) -> int:
+    """How many jobs run at once on this machine."""
+    setup, count = plan.config.hydra, len(plan.jobs)
+    limit = count if setup.sweeper.max_batch_size is None else setup.sweeper.max_batch_size
+    if limit < 1:
+        raise AffexpError("hydra.sweeper.max_batch_size should be at least 1.")
+    if plan.launcher == "JoblibLauncher":
+        from joblib import effective_n_jobs
+
+        return min(effective_n_jobs(setup.launcher.n_jobs), limit, count)
+    return min(limit, count) if plan.launcher == "LocalLauncher" else 1
+
+
+def _launch_batch(
+    plan: Plan, launcher: Launcher, jobs: Sequence[PlannedJob]
+) -> Iterator[tuple[PlannedJob, str]]:
+    reasons = _submit(plan, launcher, jobs)
+    tickets = [Ticket.read(job.folder) for job in jobs]
+    cut_short = [job for job, t in zip(jobs, tickets, strict=True) if t.status == "RUNNING"]
+    waiting = [job for job, t in zip(jobs, tickets, strict=True) if t.status == "SCHEDULED"]
+    if plan.launcher == "JoblibLauncher" and len(jobs) > 1 and cut_short:
+        # One dead process takes joblib's others with it. Alone, only the guilty job dies again.
+        say("A process died. The jobs that were running are tried again, one at a time.")
+        for batch in filter(None, [*([job] for job in cut_short), waiting]):
+            yield from _launch_batch(plan, launcher, batch)
+        return
+    for job, ticket, reason in zip(jobs, tickets, reasons, strict=True):
+        if ticket.status not in ("FINISHED", "FAILED"):
+            yield job, f"{_DIED} {reason}" if ticket.status == "RUNNING" else reason
+
+
+def _submit(plan: Plan, launcher: Launcher, jobs: Sequence[PlannedJob]) -> list[str]:
+    """What the launcher has to say about each job, which matters only if the job said nothing."""
+    submits = plan.launcher in ("LocalLauncher", "SlurmLauncher")
+    try:
+        with watching(plan, jobs) if submits else nullcontext(), warnings.catch_warnings():
+            # joblib replaces a process that has grown, as one with a model has.
+            warnings.filterwarnings("ignore", "A worker stopped")
+            results = launcher.launch([_overrides(job) for job in jobs], plan.jobs.index(jobs[0]))
+    except Exception as error:
+        return [_describe(error)] * len(jobs)
+    return [_failure(result) for result in results]
+
+
+def _overrides(job: PlannedJob) -> list[str]:
+    """The folder is pinned, whatever the job's place in the batch."""
+    folder = quoted(_literal(job.folder))
+    return [*job.overrides, f"hydra.sweep.dir={folder}", "hydra.sweep.subdir=."]
+
+
+def _literal(folder: Path) -> str:
+    return str(folder).replace("${", r"\${")
+
+
+def _failure(result: JobReturn) -> str:
+    return _describe(result._return_value) if result.status == JobStatus.FAILED else ""
+
+
+def _describe(error: Exception) -> str:
+    return redact(f"{type(error).__name__}: {error}").strip().partition("\n")[0]

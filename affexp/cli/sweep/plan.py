@@ -1,0 +1,181 @@
+"""From a command line to its jobs, each with valid settings. Nothing heavy is imported here.
+
+Hydra's own sweep starts a job before it has looked at the values of the next, and ends at the first
+failure. So we take its composition, its expansion and its launchers, and drive them ourselves.
+"""
+
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import hydra.version
+from hydra._internal.callbacks import Callbacks
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.types import HydraContext, RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from affexp.cli.sweep.devices import default_workers
+from affexp.cli.sweep.overrides import explaining_hydra, forgiving
+from affexp.errors import AffexpError
+from affexp.settings import CONF, Settings, validate
+
+hydra.version.setbase("1.3")
+OmegaConf.register_new_resolver("workers", default_workers, replace=True)
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedJob:
+    """`swept` holds the values that set it apart. `config` is as Hydra has composed it."""
+
+    folder: Path
+    swept: dict[str, str]
+    config: DictConfig
+    settings: Settings
+
+    @property
+    def overrides(self) -> list[str]:
+        return OmegaConf.to_container(self.config.hydra.overrides.task)  # type: ignore[return-value]
+
+    @property
+    def presets(self) -> dict[str, str]:
+        """Its choice in each config group."""
+        choices = self.config.hydra.runtime.choices.items()
+        return {group: name for group, name in choices if name and not group.startswith("hydra/")}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A single run is one job, whose folder is the plan's. `config` is Hydra's master config."""
+
+    command: str
+    folder: Path
+    is_sweep: bool
+    jobs: tuple[PlannedJob, ...]
+    config: DictConfig
+    context: HydraContext
+
+    @property
+    def launcher(self) -> str:
+        """The class name, such as SlurmLauncher."""
+        return self.config.hydra.launcher._target_.rpartition(".")[2]
+
+
+def config_folders(own: str | None) -> tuple[str, str | None]:
+    """The folders to search, in order. A user's preset wins over a built-in one of its name."""
+    if own is None:
+        return str(CONF), None
+    folder = Path(own).expanduser().resolve()
+    if not folder.is_dir():
+        raise AffexpError(f"--config-dir {own} is not a folder.")
+    return str(folder), str(CONF)
+
+
+@contextmanager
+def planned(options: Namespace, arguments: Sequence[str]) -> Iterator[Plan]:
+    """Hydra stays set up during the block, as its launchers need."""
+    first, second = config_folders(options.config_dir or options.config_path)
+    search_path = create_config_search_path(first)
+    if second:
+        search_path.prepend("affexp", f"file://{second}", SearchPathQuery(provider="schema"))
+    loader = Hydra.create_main_hydra2("affexp", search_path).config_loader
+    try:
+        with explaining_hydra():
+            plan = _plan(loader, options, shlex.join(["python", "-m", "affexp", *arguments]))
+        yield plan
+    finally:
+        GlobalHydra.instance().clear()
+
+
+def without_hydra(config: DictConfig) -> DictConfig:
+    return OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+
+
+def settings_of(config: DictConfig) -> Settings:
+    with explaining_hydra():
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return validate(values)
+
+
+def listing(problems: dict[str, list[str]], jobs: int) -> AffexpError:
+    """Each problem once, with the jobs that have it unless all of them do."""
+    lines = []
+    for problem, names in problems.items():
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        where = f"\n  (in {'; '.join(names[:3])}{more})" if 0 < len(names) < jobs else ""
+        lines.append(problem + where)
+    return AffexpError("\n".join(lines))
+
+
+def _plan(loader: ConfigLoader, options: Namespace, command: str) -> Plan:
+    overrides = [forgiving(override) for override in options.overrides]
+    master = loader.load_configuration(options.config_name or "config", overrides, RunMode.MULTIRUN)
+    setup = master.hydra
+    if not setup.sweeper._target_.endswith(".BasicSweeper"):
+        raise AffexpError("Every job is checked before the first starts: use hydra/sweeper=basic.")
+    # Hydra would ignore a launcher without -m, and run a cluster's job on its login node.
+    launched = not setup.launcher._target_.endswith(".BasicLauncher")
+    is_sweep = options.multirun or setup.mode == RunMode.MULTIRUN or launched
+    folder = Path(setup.sweep.dir if is_sweep else setup.run.dir).absolute()
+
+    variants = _expand(loader, master, is_sweep)
+    jobs = []
+    problems: dict[str, list[str]] = {}
+    for number, (variant, swept) in enumerate(variants):
+        try:
+            with explaining_hydra():
+                config = loader.load_sweep_config(master, variant)
+                jobs.append(_job(config, master, number, folder if is_sweep else None, swept))
+        except AffexpError as error:
+            for line in str(error).splitlines():
+                problems.setdefault(line, []).append(f"job {number}")
+    if problems:
+        raise listing(problems, len(variants))
+    if is_sweep and len({job.folder for job in jobs} - {folder}) < len(jobs):
+        raise AffexpError("hydra.sweep.subdir must give each job a folder of its own.")
+    context = HydraContext(loader, Callbacks(master))
+    return Plan(command, folder, is_sweep, tuple(jobs), master, context)
+
+
+def _expand(
+    loader: ConfigLoader, master: DictConfig, is_sweep: bool
+) -> list[tuple[list[str], dict[str, str]]]:
+    """Each job's overrides and swept values. The user's keys replace a preset's."""
+    preset = (master.hydra.sweeper.params or {}).items() if is_sweep else ()
+    typed: Any = OmegaConf.to_container(master.hydra.overrides.task)
+    lines = [forgiving(f"{key}={values}") for key, values in preset] + typed
+    parsed = OverridesParser.create(config_loader=loader).parse_overrides(lines)
+    last = {override.get_key_element(): override for override in parsed}
+    axes = [key for key, override in last.items() if override.is_sweep_override()]
+    if axes and not is_sweep:
+        raise AffexpError(
+            f"{last[axes[0]].input_line} has several values. Add -m to sweep over them; write a "
+            "list as [a,b], and a text with commas as \"'a,b'\"."
+        )
+    variants = []
+    for variant in BasicSweeper.split_arguments(parsed, None)[0]:
+        values = dict(override.split("=", 1) for override in variant)
+        variants.append((variant, {key.lstrip("+"): values[key].strip("'\"") for key in axes}))
+    if not variants:
+        raise AffexpError(f"The sweep over {', '.join(axes)} has no values.")
+    return variants
+
+
+def _job(
+    config: DictConfig, master: DictConfig, number: int, sweep: Path | None, swept: dict[str, str]
+) -> PlannedJob:
+    setup = config.hydra
+    if setup.sweeper.params != master.hydra.sweeper.params:
+        raise AffexpError("An experiment that is itself a sweep must be run on its own.")
+    setup.job.num, setup.job.id = number, number
+    folder = sweep / str(setup.sweep.subdir) if sweep else Path(master.hydra.run.dir).absolute()
+    return PlannedJob(folder, swept, config, settings_of(without_hydra(config)))

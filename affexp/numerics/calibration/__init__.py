@@ -1,0 +1,1 @@
+"""Probabilities that an answer is right, and how good they are."""

@@ -1,0 +1,1 @@
+"""Class means, their distances, and maps of them."""

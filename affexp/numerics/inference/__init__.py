@@ -1,0 +1,1 @@
+"""Permutation tests, bootstraps and held-out predictions."""

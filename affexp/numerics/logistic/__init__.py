@@ -1,0 +1,1 @@
+"""L2 logistic regression between many pairs of classes."""

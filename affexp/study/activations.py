@@ -1,0 +1,54 @@
+"""What the analyses start from: each item's vectors, gold label and answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from affexp.data.corpus import FeatureSet
+
+
+@dataclass(frozen=True, eq=False)
+class Activations:
+    """`layer(i)` loads items x width in float32; hold one layer at a time.
+
+    `key` identifies the vectors alone. `gold` and the answers index the sorted `labels`; an answer
+    may be NO_ANSWER. `scores` holds the labels' log-probabilities, items x labels, and `bias`,
+    orders x labels, what debiasing takes from an item of each of the `orders`. What a source does
+    not have is None.
+    """
+
+    key: str
+    depth: int
+    layer: Callable[[int], np.ndarray]
+    labels: tuple[str, ...]
+    gold: np.ndarray
+    groups: np.ndarray
+    answers: np.ndarray | None
+    raw_answers: np.ndarray | None = None
+    scores: np.ndarray | None = None
+    orders: np.ndarray | None = None
+    bias: np.ndarray | None = None
+    embeddings: Callable[[], np.ndarray] | None = None
+    text_tokens: np.ndarray | None = None
+    prompt: str = ""
+    notices: tuple[str, ...] = ()
+    provenance: dict[str, str] = field(default_factory=dict)
+    seconds: float = 0.0
+
+    @classmethod
+    def of(cls, features: FeatureSet) -> "Activations":
+        return cls(
+            key=features.digest,
+            depth=len(features.layers),
+            layer=lambda index: np.asarray(features.layers[index], np.float32),
+            labels=features.labels,
+            gold=features.gold,
+            groups=features.groups,
+            answers=features.answers,
+        )
+
+    @property
+    def correct(self) -> np.ndarray:
+        """Without answers, every item counts as correct."""
+        return np.ones(len(self.gold), bool) if self.answers is None else self.answers == self.gold

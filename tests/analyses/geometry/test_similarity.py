@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from affexp.analyses.geometry import alignment
+from affexp.analyses.geometry.similarity import compare_geometries
+from affexp.errors import AffexpError, Undefined
+from affexp.results import Findings, Outcome
+from tests.support.distances import noise, reordered, run_of
+from tests.support.worlds import plane_study
+
+
+def test_labels_meet_by_name_and_flat_layers_are_left_out():
+    matrix, order = noise(9), [8, 3, 7, 1, 2, 6, 5, 4]
+    first = run_of({0: noise(9, 1), 4: matrix, 5: 1 - np.eye(9)}, "abcdefghi")
+    second = run_of({2: noise(8, 2), 7: reordered(matrix, order) ** 3}, "IDHBCGFx")
+    found = compare_geometries(first, second, 199, 0)
+    best = {"labels": 7, "best_rho": 1, "best_first_layer": 4, "best_second_layer": 7}
+    for name, value in best.items():
+        assert found.metrics[f"similarity/{name}"] == pytest.approx(value)
+    assert found.metrics["similarity/best_p_corrected"] < 0.02
+    assert found.tables["similarity"]["first_layer"].tolist() == [0, 0, 4, 4]
+
+
+def test_labels_that_differ_only_in_case_stay_apart():
+    run = run_of({0: noise(4)}, "aAbc")
+    assert compare_geometries(run, run, 19, 0).metrics["similarity/labels"] == 4
+
+
+@pytest.mark.parametrize(
+    ("settings", "cautioned"),
+    [({}, True), ({"items_per_class": 50}, False), ({"distance": "crossnobis"}, False)],
+)
+def test_says_when_class_sizes_could_explain_it(settings, cautioned):
+    run = run_of({0: noise(5)}, "abcde", **settings)
+    assert ("items_per_class" in compare_geometries(run, run, 19, 0).statements[-1]) == cautioned
+
+
+def test_two_distances_of_one_planted_world_agree():
+    studies = (plane_study(layers=1, analysis={"distance": name}) for name in ("probe", "cosine"))
+    runs = [Outcome(alignment.analyse(s), s.settings.model_dump(), {}) for s in studies]
+    assert compare_geometries(*runs, 199, 0).metrics["similarity/best_p_corrected"] < 0.05
+
+
+def test_says_why_runs_cannot_be_compared():
+    run = run_of({0: noise(5)}, "abcde")
+    with pytest.raises(Undefined, match=r"share 3 kept labels.*dataset.label_map"):
+        compare_geometries(run, run_of({0: noise(5)}, "abcxy"))
+    with pytest.raises(Undefined, match="all equal"):
+        compare_geometries(run, run_of({0: 1 - np.eye(5)}, "abcde"))
+    with pytest.raises(AffexpError, match=r"second run.*analysis.steps"):
+        compare_geometries(run, Outcome(Findings(), {}, {}))
