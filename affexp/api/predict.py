@@ -17,6 +17,7 @@ from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
 from affexp.settings import make_settings
 from affexp.study.extraction import PromptedModel
+from affexp.study.scores import LabelScores
 
 COLUMNS = ["emotion", "confidence", "valence", "arousal"]
 
@@ -114,7 +115,7 @@ def _score(
         # Texts of one label order share a prefix, which the reader keeps.
         for text in sorted(texts, key=prompted.question.order_of):
             reading = reader.read([text], advance)
-            debiased = reading.scores - predictor.bias[prompted.orders([text])]
+            debiased = LabelScores(reading.scores, prompted.orders([text]), predictor.bias).debiased
             answers = prompted.answers(debiased, reading.generated)
             evidence = predictor.evidence(reading.features, answers, (reading.scores, debiased))
             verdict: tuple[Any, ...] = (None, np.nan)

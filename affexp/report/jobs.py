@@ -76,7 +76,9 @@ def _varying(flat: Sequence[dict[str, str]]) -> list[str]:
 def _name_presets(flat: list[dict[str, str]], group: str) -> list[dict[str, str]]:
     """Say `protocol=paper` in place of its six keys, where every run follows some preset."""
     presets = {
-        path.stem: flat_settings(make_settings(0, True, **{group: path.stem}).model_dump(include={group}))
+        path.stem: flat_settings(
+            make_settings(0, True, **{group: path.stem}).model_dump(include={group})
+        )
         for path in sorted((CONF / group).glob("*.yaml"))
     }
     own = _varying(list(presets.values()))

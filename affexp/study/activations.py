@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from affexp.data.corpus import FeatureSet
+from affexp.study.scores import LabelScores
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,9 +14,7 @@ class Activations:
     """`layer(i)` loads items x width in float32; hold one layer at a time.
 
     `key` identifies the vectors alone. `gold` and the answers index the sorted `labels`; an answer
-    may be NO_ANSWER. `scores` holds the labels' log-probabilities, items x labels, and `bias`,
-    orders x labels, what debiasing takes from an item of each of the `orders`. What a source does
-    not have is None.
+    may be NO_ANSWER. What a source does not have is None.
     """
 
     key: str
@@ -26,9 +25,7 @@ class Activations:
     groups: np.ndarray
     answers: np.ndarray | None
     raw_answers: np.ndarray | None = None
-    scores: np.ndarray | None = None
-    orders: np.ndarray | None = None
-    bias: np.ndarray | None = None
+    scores: LabelScores | None = None
     embeddings: Callable[[], np.ndarray] | None = None
     text_tokens: np.ndarray | None = None
     prompt: str = ""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from affexp.lm.hardware import choose_dtype, process_share
 from affexp.lm.question import Question
 from affexp.settings import Settings
 from affexp.study.activations import Activations
+from affexp.study.scores import LabelScores, label_bias
 
 if TYPE_CHECKING:
     from affexp.lm.loading import LanguageModel
@@ -123,20 +124,18 @@ class Extraction:
             **self._answers(),
         )
 
-    def _answers(self) -> dict[str, np.ndarray | None]:
+    def _answers(self) -> dict[str, Any]:
         prompted = self._prompted
         if prompted.checkpoint.kind == "encoder":
             return {"answers": None}
-        scores, generated = self._gather("scores"), self._gather("generated")
+        raw, generated = self._gather("scores"), self._gather("generated")
         orders = prompted.orders(self._corpus.texts)
-        bias = label_bias(scores, orders, prompted.question.orders or 1)
-        bias *= prompted.settings.protocol.debias
+        bias = label_bias(raw, orders, prompted.question.orders or 1)
+        scores = LabelScores(raw, orders, bias * prompted.settings.protocol.debias)
         return {
-            "answers": prompted.answers(scores - bias[orders], generated),
-            "raw_answers": prompted.answers(scores, generated),
+            "answers": prompted.answers(scores.debiased, generated),
+            "raw_answers": prompted.answers(raw, generated),
             "scores": scores,
-            "orders": orders,
-            "bias": bias,
         }
 
     def _fill(self, names: Sequence[str]) -> float:
@@ -186,16 +185,6 @@ class Extraction:
         if self._prompted.dtype == "float32":
             return values
         return from_half(values, self._gather(f"{name}.exponent"))
-
-
-def label_bias(scores: np.ndarray, orders: np.ndarray, order_count: int) -> np.ndarray:
-    """Each label's mean score over the items of each label order, orders x labels.
-
-    An item alone in its order would lose its whole score, so such an order takes the corpus's mean.
-    """
-    members = [scores[orders == order] for order in range(order_count)]
-    means = [(some if len(some) > 1 else scores).mean(0, dtype=np.float64) for some in members]
-    return np.array(means, np.float32)
 
 
 def to_half(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

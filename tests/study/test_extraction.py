@@ -9,8 +9,9 @@ from affexp.data.corpus import Corpus
 from affexp.lm.reader import Reader
 from affexp.settings import make_settings
 from affexp.study import extraction
-from affexp.study.extraction import PromptedModel, from_half, label_bias, to_half
+from affexp.study.extraction import PromptedModel, from_half, to_half
 from affexp.study.matching import matched
+from affexp.study.scores import label_bias
 from affexp.study.stages import Study
 from tests.support.reading import random_corpus
 
@@ -33,7 +34,7 @@ def test_the_cache_returns_what_was_read(study, dtype):
     built = study(model={"dtype": dtype})
     direct = built.prompted.reader().read(CORPUS.texts[32:64])
     np.testing.assert_allclose(built.readings.layer(2)[32:64], direct.features[2], rtol=5e-4)
-    np.testing.assert_array_equal(built.readings.scores[32:64], direct.scores)
+    np.testing.assert_array_equal(built.readings.scores.raw[32:64], direct.scores)
 
 
 def test_only_what_decides_a_reading_changes_its_key(study):
@@ -69,15 +70,17 @@ def test_reading_resumes_and_then_loads_no_model(study, monkeypatch):
     )
     np.testing.assert_array_equal(study().readings.layer(1), expected)
     assert counts == [26]
-    monkeypatch.setattr(PromptedModel, "model", lambda _: pytest.fail("loaded a model"))
+    monkeypatch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
     assert study().readings.seconds == 0
 
 
 def test_debiasing_removes_each_orders_mean_score(study):
     readings = study().readings
-    debiased = readings.scores.copy()
+    debiased = readings.scores.raw.copy()
     for order in range(8):
-        debiased[readings.orders == order] -= debiased[readings.orders == order].mean(axis=0)
+        debiased[readings.scores.orders == order] -= debiased[readings.scores.orders == order].mean(
+            axis=0
+        )
     np.testing.assert_array_equal(readings.answers, debiased.argmax(axis=1))
     np.testing.assert_array_equal(
         study(protocol={"debias": False}).readings.answers, readings.raw_answers

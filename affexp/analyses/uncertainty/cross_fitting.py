@@ -64,7 +64,7 @@ def cross_fit(
             tables.append(pd.DataFrame({"item": items[test], "fold": fold, "part": index} | found))
             calibrators.append(fit)
 
-    bias = np.zeros((1, labels)) if readings.bias is None else readings.bias
+    bias = np.zeros((1, labels)) if readings.scores is None else readings.scores.bias
     predictor = Predictor(
         np.array(layers), planes, blend, readouts[0], calibrators[0], ratings, bias
     )
@@ -73,10 +73,8 @@ def cross_fit(
 
 def label_scores(study: Study) -> tuple[np.ndarray, np.ndarray] | None:
     """The model's raw and debiased label scores, where the source has them."""
-    readings = study.readings
-    if readings.scores is None or readings.bias is None:
-        return None
-    return readings.scores, readings.scores - readings.bias[readings.orders]
+    scores = study.readings.scores
+    return None if scores is None else (scores.raw, scores.debiased)
 
 
 def _parts(study: Study, items: np.ndarray) -> np.ndarray:

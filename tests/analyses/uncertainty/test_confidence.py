@@ -12,6 +12,7 @@ from affexp.analyses.uncertainty.predictor import Predictor
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.report.figures.confidence import FIGURES
+from affexp.study.scores import LabelScores
 from tests.support.answers import altered
 from tests.support.worlds import plane_study
 
@@ -76,7 +77,7 @@ def test_figures_equal_scikit_learns_and_the_baseline_is_read_at_its_best():
     debiased = draw.random((2000, 4))
     debiased[np.arange(2000), readings.answers] = 1 + draw.random(2000) + 0.5 * readings.correct
     bias = np.array([[0, 5, 0, 0.0]])
-    scored = replace(readings, scores=debiased + bias, bias=bias, orders=np.zeros(2000, int))
+    scored = replace(readings, scores=LabelScores(debiased + bias, np.zeros(2000, int), bias))
     findings = confidence.analyse(study.on(scored))
     metrics = {name.removeprefix("confidence/"): value for name, value in findings.metrics.items()}
     table = findings.tables["confidence_items"]
