@@ -18,6 +18,9 @@ from affexp.errors import AffexpError
 
 Kind = Literal["causal", "encoder-decoder", "encoder"]
 
+# No id on the hub has a colon, so a name that starts like this is never downloaded.
+IN_MEMORY = "in-memory:"
+
 _LANGUAGE_HEADS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 _DEPTH_KEYS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers")
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".txt", ".jinja", ".py", ".tiktoken"}
@@ -25,7 +28,11 @@ _MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".txt", ".jinja", ".p
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`commit` is a hub commit, or the digest of a folder's files. `config` is config.json."""
+    """One exact version of a model.
+
+    `commit` is a hub commit, or a digest of a folder's files or of a model in memory. `config` is
+    the content of config.json.
+    """
 
     name: str
     commit: str
@@ -34,7 +41,8 @@ class Checkpoint:
 
     @property
     def revision(self) -> str | None:
-        return None if self.is_folder else self.commit
+        """The commit to ask the hub for, or None for a model that is not from the hub."""
+        return None if self.is_folder or self.name.startswith(IN_MEMORY) else self.commit
 
     @property
     def kind(self) -> Kind:
@@ -55,10 +63,25 @@ class Checkpoint:
         return next((config[key] for key in _DEPTH_KEYS if config.get(key)), None)
 
 
+# By name, the checkpoint, network and tokenizer of each open `in_memory.adopt` block.
+adopted: dict[str, tuple[Checkpoint, Any, Any]] = {}
+
+
 def find_checkpoint(name: str | None, revision: str | None, cache: Cache) -> Checkpoint:
-    """Without a revision, a copy that is already downloaded is used and no request is made."""
+    """The checkpoint that a hub id, a folder or the name of an adopted model stands for.
+
+    Without a revision, a copy that is already downloaded is used and no request is made.
+    """
     if not name:
         raise AffexpError("model=hf needs model.name: a Hugging Face id or a folder.")
+    if name in adopted:
+        return adopted[name][0]
+    if name.startswith(IN_MEMORY):
+        raise AffexpError(
+            f"{name} was a model in memory, which may have been edited and was not saved with the "
+            "run. Write it and its tokenizer to a folder with `save_pretrained`, and repeat the "
+            "run with that folder as the model."
+        )
     folder = Path(name).expanduser()
     if folder.is_dir():
         config = _read_config(folder / "config.json")

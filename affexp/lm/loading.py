@@ -18,7 +18,7 @@ from transformers import (
 
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.lm.checkpoint import Checkpoint, Kind, explaining_access
+from affexp.lm.checkpoint import Checkpoint, Kind, adopted, explaining_access
 from affexp.lm.hardware import choose_device, choose_dtype
 from affexp.settings import ModelSettings
 
@@ -48,9 +48,7 @@ class LanguageModel:
 
     @property
     def device(self) -> torch.device:
-        """Where inputs go. accelerate moves them on from there, also to offloaded weights."""
-        device = self.network.device
-        return torch.device("cpu") if device.type == "meta" else device
+        return input_device(self.network)
 
     @property
     def context_length(self) -> int:
@@ -70,7 +68,9 @@ _loaded: dict[tuple[Checkpoint, ModelSettings, int], LanguageModel] = {}
 
 
 def load_model(checkpoint: Checkpoint, settings: ModelSettings, seed: int) -> LanguageModel:
-    """`seed` draws the weights of `model.weights=random`."""
+    """The checkpoint's model, ready to read. `seed` draws the weights of `model.weights=random`."""
+    if checkpoint.name in adopted:
+        return _adopted_model(checkpoint, settings)
     key = (checkpoint, settings, seed if settings.weights == "random" else 0)
     if key not in _loaded:
         release_model()
@@ -91,6 +91,22 @@ def release_model() -> None:
         _loaded.clear()
         gc.collect()
         torch.cuda.empty_cache()
+
+
+def input_device(network: Any) -> torch.device:
+    """The device for a model's inputs. accelerate moves them on, also to offloaded weights."""
+    return torch.device("cpu") if network.device.type == "meta" else network.device
+
+
+def _adopted_model(checkpoint: Checkpoint, settings: ModelSettings) -> LanguageModel:
+    asked = settings.weights, settings.quantization, settings.dtype
+    if asked != ("pretrained", None, checkpoint.stored_dtype):
+        raise AffexpError(
+            "A loaded model is read as it is, so model.weights, model.quantization and model.dtype "
+            "cannot be set. Change the model itself, or give its id or folder."
+        )
+    _, network, tokenizer = adopted[checkpoint.name]
+    return LanguageModel(network, tokenizer, checkpoint.kind, settings)
 
 
 def _source(checkpoint: Checkpoint, settings: ModelSettings) -> dict[str, Any]:
@@ -135,7 +151,7 @@ def _load_network(checkpoint: Checkpoint, settings: ModelSettings, seed: int) ->
                 "would be random. Save the whole model with `save_pretrained`."
             )
     if checkpoint.kind != "encoder":
-        network.generation_config = _neutral_generation(network.generation_config)
+        network.generation_config = neutral_generation(network.generation_config)
     return network
 
 
@@ -152,8 +168,8 @@ def _quantization(settings: ModelSettings, dtype: torch.dtype) -> dict[str, Any]
     return {"quantization_config": config}
 
 
-def _neutral_generation(shipped: Any) -> GenerationConfig:
-    """Drop the checkpoint's sampling settings and penalties, which would bend a greedy answer."""
+def neutral_generation(shipped: Any) -> GenerationConfig:
+    """The checkpoint's special tokens without its sampling settings, which would alter answers."""
     tokens = ("bos_token_id", "eos_token_id", "decoder_start_token_id")
     return GenerationConfig(
         pad_token_id=shipped.pad_token_id or 0, **{name: getattr(shipped, name) for name in tokens}

@@ -19,6 +19,7 @@ from affexp.lm.checkpoint import find_checkpoint
 from affexp.lm.loading import LanguageModel, release_model
 from affexp.lm.reader import Reader
 from affexp.settings import make_settings
+from tests.support.models import save_tiny_model
 from tests.support.reading import make_reader, random_texts
 
 TEXTS = random_texts([3, 5, 9])
@@ -137,13 +138,17 @@ def test_weights_offloaded_by_accelerate_give_the_same_reading(tiny_model, tmp_p
 
 
 @pytest.mark.parametrize("quantization", ["8bit", "4bit"])
-def test_quantized_weights_read_nearly_the_same(tiny_model, quantization):
+def test_quantized_weights_read_nearly_the_same(tmp_path, quantization):
     pytest.importorskip("bitsandbytes")
-    exact = make_reader(tiny_model("llama")).read(TEXTS).features
-    rough = (
-        make_reader(tiny_model("llama"), model={"quantization": quantization}).read(TEXTS).features
+    # With avx512_bf16, bitsandbytes packs 4-bit weights in blocks of 32 outputs by 64 inputs.
+    widths = {"hidden_size": 64, "intermediate_size": 128, "head_dim": 16}
+    save_tiny_model("llama", tmp_path, initializer_range=0.05, **widths)
+    exact, rough = (
+        make_reader(str(tmp_path), model={"quantization": one}).read(TEXTS).features
+        for one in (None, quantization)
     )
-    assert 0 < np.linalg.norm(rough - exact) < 0.6 * np.linalg.norm(exact)
+    error = np.linalg.norm(rough - exact) / np.linalg.norm(exact)
+    assert 1e-3 < error < {"8bit": 0.05, "4bit": 0.3}[quantization]
 
 
 @pytest.mark.parametrize(

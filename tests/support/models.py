@@ -1,12 +1,14 @@
 """Tiny random models of real architectures, with a tokenizer that needs no download."""
 
 import torch
+import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
     AutoConfig,
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
+    AutoTokenizer,
     PreTrainedTokenizerFast,
 )
 
@@ -104,3 +106,9 @@ def save_tiny_model(architecture, folder, seed=0, **changes):
     torch.manual_seed(seed)
     loader.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+
+
+def load_tiny_model(folder):
+    """The network and the tokenizer, as a user would load them."""
+    loader = getattr(transformers, AutoConfig.from_pretrained(folder).architectures[0])
+    return loader.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
