@@ -1,4 +1,4 @@
-"""python -m affexp"""
+"""`python -m affexp`: run a study or a sweep."""
 
 from affexp.cli.main import main
 

@@ -1,4 +1,4 @@
-"""python -m affexp.log"""
+"""`python -m affexp.log`: log finished runs to MLflow."""
 
 from affexp.cli.commands.log import main
 

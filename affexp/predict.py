@@ -1,3 +1,6 @@
+"""`python -m affexp.predict`: score texts with a finished run's predictor."""
+
 from affexp.cli.commands.predict import main
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,3 +1,6 @@
+"""`python -m affexp.cache`: list or prune the cache."""
+
 from affexp.cli.commands.cache import main
 
-main()
+if __name__ == "__main__":
+    main()

@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from safetensors.numpy import save_file
 from affexp.cache.keys import content_key
 from affexp.console import say
 from affexp.errors import AffexpError
+from affexp.files import replacing
 
 FORMAT = "1"
 DESCRIPTION = "description.txt"
@@ -34,6 +34,7 @@ class Entry:
     folder: Path
 
     def has(self, part: str) -> bool:
+        """Whether the part is stored and passes its checksum."""
         path = self._path(part)
         if not path.exists():
             return False
@@ -41,26 +42,23 @@ class Entry:
         return _is_intact(path, (status.st_ino, status.st_size, status.st_ctime_ns))
 
     def parts(self) -> list[str]:
+        """The names of the intact parts, sorted."""
         stored = sorted(path.stem for path in self.folder.glob("*.safetensors"))
         return [part for part in stored if self.has(part)]
 
     def read(self, part: str, *names: str) -> Arrays:
-        """The named arrays of a part that `has` has vouched for; all of them if none is named."""
+        """The named arrays of a part, or all if none is named. Check the part with `has` first."""
         with safe_open(self._path(part), "np") as file:
             return {name: file.get_tensor(name) for name in names or file.keys()}
 
     def write(self, part: str, arrays: Mapping[str, np.ndarray]) -> None:
+        """Store the arrays as one part, with their checksum."""
         # safetensors writes an array's memory as it lies, whatever its strides.
         ordered = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         path = self._path(part)
         checksum = _checksum(path, {name: content_key(array) for name, array in ordered.items()})
-        unfinished = path.with_suffix(f".{uuid.uuid4().hex}.unfinished")
-        with self._writing():
-            try:
-                save_file(ordered, unfinished, {"format": FORMAT, "checksum": checksum})
-                unfinished.replace(path)
-            finally:
-                unfinished.unlink(missing_ok=True)
+        with self._writing(), replacing(path) as unfinished:
+            save_file(ordered, unfinished, {"format": FORMAT, "checksum": checksum})
 
     @contextmanager
     def lock(self, name: str = "entry") -> Iterator[None]:
@@ -79,6 +77,7 @@ class Entry:
             (self.folder / DESCRIPTION).write_text(description, encoding="utf-8")
 
     def require_space(self, size: int) -> None:
+        """Raise AffexpError unless the disk has `size` bytes free."""
         with self._writing():
             free = shutil.disk_usage(self.folder).free
         if size > free:
@@ -109,6 +108,8 @@ def _default_root() -> Path:
 
 @dataclass(frozen=True)
 class Cache:
+    """A folder of entries: AFFEXP_CACHE, or else the user's cache folder."""
+
     root: Path = field(default_factory=_default_root)
 
     @classmethod
@@ -132,13 +133,13 @@ class Cache:
 
 
 def _checksum(path: Path, array_keys: Mapping[str, str]) -> str:
-    """Covers the file's place too, so that a part copied over another is noticed."""
+    """A hash of the arrays and the file's place, so that a part copied over another is noticed."""
     return content_key(path.parent.name, path.name, array_keys)
 
 
 @lru_cache(maxsize=8192)
 def _is_intact(path: Path, version: tuple[int, int, int]) -> bool:
-    """Checked once per process for each version of a file, an array at a time."""
+    """Whether the checksum holds. Each version of a file is checked once per process."""
     try:
         with safe_open(path, "np") as file:
             names = file.keys()

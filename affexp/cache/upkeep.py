@@ -8,13 +8,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from affexp.cache.store import DESCRIPTION, Cache
+from affexp.files import UNFINISHED
 
 _KEY_PATTERN = "[0-9a-f]" * 32
 
 
 @dataclass(frozen=True)
 class Stored:
-    """`used` is when the entry was last written or, for readings, last opened."""
+    """An entry on disk. `used` is when it was last written or, for readings, last opened."""
 
     folder: Path
     description: str
@@ -38,12 +39,12 @@ class Stored:
 
 
 def stored_entries(cache: Cache) -> list[Stored]:
-    """Only folders named as keys count, so that other files under the root are never touched."""
+    """The cache's entries. Only folders named as keys count, so other files are never touched."""
     entries = []
     for folder in sorted(cache.root.glob(f"*/{_KEY_PATTERN}/")):
         files = [path for path in folder.iterdir() if path.suffix != ".lock"]
         suffixes = {path.suffix for path in files if path.name != DESCRIPTION}
-        if files and suffixes <= {".safetensors", ".unfinished"}:
+        if files and suffixes <= {".safetensors", UNFINISHED}:
             named = folder / DESCRIPTION
             entries.append(
                 Stored(

@@ -2,11 +2,11 @@
 
 import signal
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import Any
+from importlib.metadata import version
 
-from hydra._internal.utils import _run_hydra, get_args_parser
-
+from affexp.cli.sweep.hydra_private import hydra_parser, show_information
 from affexp.cli.sweep.overrides import forgiving
 from affexp.cli.sweep.plan import config_folders, planned
 from affexp.console import say
@@ -22,7 +22,7 @@ def main() -> None:
 
 def execute(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit code."""
-    parser = get_args_parser()
+    parser = argument_parser()
     options = parser.parse_intermixed_args(arguments)
     try:
         if any(
@@ -42,8 +42,15 @@ def execute(arguments: Sequence[str]) -> int:
         return 130
 
 
-def _let_hydra_answer(options: Any, parser: Any) -> None:
+def argument_parser() -> ArgumentParser:
+    """The parser of Hydra's flags, with a --version that is affexp's own."""
+    parser = ArgumentParser(parents=[hydra_parser()], add_help=False, conflict_handler="resolve")
+    parser.add_argument("--version", action="version", version=f"affexp {version('affexp')}")
+    return parser
+
+
+def _let_hydra_answer(options: Namespace, parser: ArgumentParser) -> None:
     first, options.config_dir = config_folders(options.config_dir)
     if not options.shell_completion:
         options.overrides = [forgiving(override) for override in options.overrides]
-    _run_hydra(options, parser, main, first, "config")  # type: ignore[arg-type]
+    show_information(options, parser, main, first)

@@ -11,12 +11,13 @@ from affexp.errors import AffexpError
 from affexp.report.folder import read_status
 from affexp.report.naming import flat_settings
 from affexp.report.outputs import RECORD
-from affexp.settings import CONF, make_settings
+from affexp.settings import Presets
+from affexp.settings.build import compose
 
 
 @dataclass(frozen=True)
 class Job:
-    """`swept` holds the settings that vary in the sweep, and `error` why the job failed."""
+    """One job of a sweep. `swept` holds the settings that vary, and `error` why it failed."""
 
     name: str
     folder: Path
@@ -75,11 +76,10 @@ def _varying(flat: Sequence[dict[str, str]]) -> list[str]:
 
 def _name_presets(flat: list[dict[str, str]], group: str) -> list[dict[str, str]]:
     """Say `protocol=paper` in place of its six keys, where every run follows some preset."""
+    built_in = Presets()
     presets = {
-        path.stem: flat_settings(
-            make_settings(0, True, **{group: path.stem}).model_dump(include={group})
-        )
-        for path in sorted((CONF / group).glob("*.yaml"))
+        name: flat_settings(compose(built_in, {group: name}).model_dump(include={group}))
+        for name in built_in.names(group)
     }
     own = _varying(list(presets.values()))
     named = []

@@ -1,4 +1,4 @@
-"""A folder of outputs, vouched for by a versioned record that appears last."""
+"""A folder of outputs, with a versioned record that lists them and is written last."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from affexp.errors import AffexpError
+from affexp.files import UNFINISHED, write_atomically
 
 FORMAT = 1
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
@@ -14,6 +15,7 @@ RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into an AffexpError with advice."""
     try:
         yield
     except OSError as error:
@@ -30,25 +32,26 @@ def json_bytes(value: Any) -> bytes:
 def publish(path: Path, record: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
     """Replace the record at `path`, and the files beside it that it lists.
 
-    The record waits under another name meanwhile, so even an interrupted write leaves a list of
-    what to clear away.
+    Meanwhile the list waits under another name, so that the next write can clear away what an
+    interrupted one has left.
     """
-    folder, pending = path.parent, path.with_suffix(".unfinished")
+    folder, pending = path.parent, path.with_suffix(UNFINISHED)
     with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
         if path.exists():
             path.replace(pending)
         for earlier in _listed(pending):
             earlier.unlink(missing_ok=True)
-        pending.write_bytes(json_bytes({"format": FORMAT, **record, "outputs": list(files)}))
+        listing = {"outputs": list(files)}
+        write_atomically(pending, json_bytes(listing))
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        pending.replace(path)
+        write_atomically(path, json_bytes({"format": FORMAT, **record, **listing}))
+        pending.unlink()
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """Raises OSError, ValueError, KeyError or TypeError where the file is absent or damaged."""
+    """A record's content. Raises OSError, ValueError, KeyError or TypeError if it is unreadable."""
     record = json.loads(path.read_bytes())
     if record["format"] > FORMAT:
         raise AffexpError(
@@ -65,7 +68,7 @@ def published_files(folder: Path) -> list[Path]:
 
 
 def _listed(path: Path) -> list[Path]:
-    """A record that is absent or cut short lists nothing, since it precedes its files."""
+    """The files in its own folder that a record lists; none if it is absent or damaged."""
     names = []
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
         names = json.loads(path.read_bytes())["outputs"]

@@ -1,6 +1,7 @@
 """Typed, validated settings. Their defaults live in conf/."""
 
-from affexp.settings.build import CONF, make_settings, validate
+from affexp.settings.build import make_settings, validate
+from affexp.settings.presets import CONF, Presets
 from affexp.settings.schema import (
     AnalysisSettings,
     DatasetSettings,
@@ -18,6 +19,7 @@ __all__ = [
     "DatasetSettings",
     "ModelSettings",
     "NormsSettings",
+    "Presets",
     "PromptSettings",
     "ProtocolSettings",
     "Settings",

@@ -4,38 +4,49 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
 from affexp.errors import AffexpError
+from affexp.settings.presets import CONF, Presets
 from affexp.settings.schema import Settings
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds conf/ inside the package, a checkout beside it.
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 Choice = str | os.PathLike[str] | Mapping[str, Any]
 
 
-def validate(config: Mapping[str, Any]) -> Settings:
+def validate(config: Mapping[str, Any], presets: Presets | None = None) -> Settings:
+    """Settings from a nested mapping of every key, composed from `presets` (default: conf/)."""
     try:
-        return Settings.model_validate(config)
+        settings = Settings.model_validate(config)
     except ValidationError as error:
         raise AffexpError(_explain(error)) from None
+    settings._presets = presets or Presets()
+    return settings
 
 
 def make_settings(seed: int = 0, cache: bool = True, **sections: Choice) -> Settings:
-    """The defaults of conf/ with each section changed, without Hydra.
+    """The defaults of conf/ with some sections changed, without Hydra.
 
-    A section is the name of a preset, as in `protocol="paper"`, or a mapping of its keys, which
-    may start from one: `protocol={"preset": "paper", "pooling": "last"}`. A model that is not a
-    preset is taken as a hub id or a folder.
+    Args:
+        seed: Drives the analysis.
+        cache: False computes every derived result again.
+        **sections: For each section, the name of a preset, or a mapping of its keys that may start
+            from a `preset`. A model that is no preset is a hub id or a folder.
+
+    Example:
+        make_settings(model="gemma", protocol={"preset": "paper", "pooling": "last"})
     """
+    return compose(Presets(), sections, seed, cache)
+
+
+def compose(
+    presets: Presets, sections: Mapping[str, Choice], seed: int = 0, cache: bool = True
+) -> Settings:
+    """The settings that `make_settings` gives, with names looked up in `presets`."""
     config = yaml.safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))
-    presets = {
+    defaults = {
         group: name
         for entry in config.pop("defaults")
         if isinstance(entry, dict)
@@ -50,26 +61,16 @@ def make_settings(seed: int = 0, cache: bool = True, **sections: Choice) -> Sett
     for group in Settings.model_fields.keys() - values.keys():
         choice = sections.get(group, {})
         changes = dict(choice) if isinstance(choice, Mapping) else {"preset": os.fspath(choice)}
-        preset = changes.pop("preset", presets.get(group))
-        values[group] = config[group] | (_preset(group, preset) if preset else {}) | changes
-    return validate(json.loads(json.dumps(values, default=_plain)))
+        preset = changes.pop("preset", defaults.get(group))
+        values[group] = config[group] | (presets.values(group, preset) if preset else {}) | changes
+    return validate(json.loads(json.dumps(values, default=_plain)), presets)
 
 
 def _plain(value: Any) -> Any:
-    """Paths, ranges and NumPy values, as a notebook passes them."""
+    """A JSON value for a path, a range or a NumPy value, as a notebook passes them."""
     if isinstance(value, range):
         return list(value)
     return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _preset(group: str, name: str) -> dict[str, Any]:
-    files = {path.stem: path for path in (CONF / group).glob("*.yaml")}
-    if name in files:
-        return yaml.safe_load(files[name].read_text(encoding="utf-8"))
-    if group == "model":
-        return {"name": name}
-    options = ", ".join(sorted(files)) or "a mapping of keys"
-    raise AffexpError(f"There is no {group} preset {name!r}. Use {options}.")
 
 
 def _explain(error: ValidationError) -> str:

@@ -2,7 +2,17 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    StrictInt,
+    field_validator,
+    model_validator,
+)
+
+from affexp.settings.presets import Presets
 
 Count = Annotated[StrictInt, Field(ge=1)]
 Several = Annotated[StrictInt, Field(ge=2)]
@@ -156,6 +166,8 @@ class NormsSettings(Section):
 
 
 class Settings(Section):
+    """Every key of one run."""
+
     seed: Seed
     cache: bool
     model: ModelSettings
@@ -165,6 +177,12 @@ class Settings(Section):
     analysis: AnalysisSettings
     steering: SteeringSettings
     norms: NormsSettings
+    _presets: Presets = PrivateAttr(Presets())
+
+    @property
+    def presets(self) -> Presets:
+        """The presets that these settings were made from, which `analysis.match_models` names."""
+        return self._presets
 
     @model_validator(mode="after")
     def every_fold_has_each_class(self) -> Self:

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from affexp.errors import Undefined
-from affexp.settings import make_settings
+from affexp.settings.build import compose
 from affexp.study.selection import eligible_items
 from affexp.study.stages import Study
 
 
 def peers(study: Study) -> list[Study]:
-    """The same study of each model in `analysis.match_models`."""
+    """The same study of each other model in `analysis.match_models`."""
     own = study.settings.model
     shared = own.model_dump(include={"dtype", "device", "quantization", "batch_tokens"})
     models = [
-        make_settings(model={"preset": name} | shared).model
+        compose(study.settings.presets, {"model": {"preset": name} | shared}).model
         for name in study.settings.analysis.match_models
     ]
     return [

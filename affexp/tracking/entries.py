@@ -12,7 +12,7 @@ _LONGEST_NAME = 200
 
 
 def clean_name(name: str) -> str:
-    """A name that has to change gets a digest of the original, so that no two become one."""
+    """A name that MLflow accepts. A changed one gains a hash, so that no two become one."""
     parts = (re.sub(r"[^\w.\- ]", "_", part).strip(". ") or "_" for part in name.split("/"))
     cleaned = "/".join(parts)[:_LONGEST_NAME]
     return name if cleaned == name else f"{cleaned}-{content_key(name)[:6]}"
@@ -21,7 +21,7 @@ def clean_name(name: str) -> str:
 def params_of(
     settings: Mapping[str, Any], presets: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """Flat, as one would type them, with the choice in each config group under the group's name."""
+    """A run's params: each key as one would type it, and each group's preset under its name."""
     params = {**(presets or {}), **flat_settings(settings)}
     # Ready-made vectors must not be logged under the name of the default model.
     unused = () if model_name(settings) else ("model", "prompt")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from affexp.tracking.ticket import now
+from affexp.tracking.status import now
 
 BEAT_SECONDS = 60.0
 # Long enough for clocks that disagree, and for a server that was away for a while.
@@ -22,6 +22,7 @@ SILENCE_SECONDS = 900
 
 @contextmanager
 def alive(run_id: str, beat: Callable[[], None]) -> Iterator[None]:
+    """Hold the run's lock during the block, and call `beat` at intervals."""
     stop = threading.Event()
 
     def keep_beating() -> None:
@@ -39,12 +40,13 @@ def alive(run_id: str, beat: Callable[[], None]) -> Iterator[None]:
 
 
 def forget(run_id: str) -> None:
-    """Only once the store has closed the run: until then the free lock shows that it is over."""
+    """Remove a closed run's lock. Until it is closed, the free lock shows that it is over."""
     with suppress(OSError):
         _lock_path(run_id).unlink()
 
 
 def is_abandoned(run_id: str, last_beat: int) -> bool:
+    """Whether the run's process is gone: its lock is free, or its heartbeat is old."""
     path = _lock_path(run_id)
     if path.exists():
         try:
@@ -58,5 +60,5 @@ def is_abandoned(run_id: str, last_beat: int) -> bool:
 
 
 def _lock_path(run_id: str) -> Path:
-    """Named by the host, since a lock on a shared disk may not be seen from other machines."""
+    """The run's lock file, named by the host: other machines may not see that it is held."""
     return Path(tempfile.gettempdir()) / f"affexp-{socket.gethostname()}-{run_id}.lock"

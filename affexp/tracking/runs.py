@@ -8,43 +8,43 @@ from pathlib import Path
 
 from affexp.console import say
 from affexp.tracking.liveness import alive
+from affexp.tracking.status import RunStatus
 from affexp.tracking.store import Store, brief
-from affexp.tracking.ticket import Ticket
 
 
 @contextmanager
-def tracked(folder: Path) -> Iterator[Ticket]:
+def tracked(folder: Path) -> Iterator[RunStatus]:
     """Keep the folder's run RUNNING during the block, then log what the block has left there.
 
-    The block saves the ticket as closed. If a signal ends it before that, the run is KILLED.
+    The block saves the status as closed. If a signal ends it before that, the run is KILLED.
     """
-    ticket = Ticket.read(folder).begun().save(folder)
+    run_status = RunStatus.read(folder).begun().save(folder)
     with ExitStack() as stack:
         try:
-            with _sparing(folder):
+            with _tolerating_failure(folder):
                 store = Store()
-                run_id = store.start(ticket)
+                run_id = store.start(run_status)
                 stack.enter_context(alive(run_id, partial(store.beat, run_id)))
-            yield ticket
+            yield run_status
         except Exception as error:
-            ticket.closed("FAILED", brief(error)).save(folder)
+            run_status.closed("FAILED", brief(error)).save(folder)
             raise
         finally:
-            if Ticket.read(folder).ended is None:
-                ticket.closed("KILLED", "It was interrupted.").save(folder)
+            if RunStatus.read(folder).ended is None:
+                run_status.closed("KILLED", "It was interrupted.").save(folder)
             publish([folder], folder)
 
 
 def publish(folders: Iterable[Path], root: Path) -> None:
     """Log those of the folders under `root` that the store lacks."""
-    with _sparing(root):
+    with _tolerating_failure(root):
         store = Store()
         for folder in folders:
             store.publish(folder)
 
 
 @contextmanager
-def _sparing(folder: Path) -> Iterator[None]:
+def _tolerating_failure(folder: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -17,7 +17,7 @@ from affexp.report.outputs import published_files
 from affexp.tracking.entries import metric_points, outcome_tags
 from affexp.tracking.liveness import forget, is_abandoned
 from affexp.tracking.secrets import redact
-from affexp.tracking.ticket import TICKET, Ticket, now
+from affexp.tracking.status import STATUS_FILE, RunStatus, now
 
 ID_TAG = "affexp.id"
 HEARTBEAT_TAG = "affexp.heartbeat"
@@ -28,7 +28,7 @@ _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 
 class Store:
     def __init__(self) -> None:
-        """Raises AffexpError where the store cannot be used."""
+        """Open the store. Raises AffexpError where the store cannot be used."""
         uri = mlflow.get_tracking_uri()
         try:
             with _first_use(uri):
@@ -41,11 +41,11 @@ class Store:
                 f"The cause: {brief(error)}"
             ) from None
 
-    def start(self, ticket: Ticket) -> str:
-        """The id of the ticket's run, which is created, or set running again after a requeue."""
-        run = self._find(ticket.id)
+    def start(self, run_status: RunStatus) -> str:
+        """The id of the status's run, which is created, or set running again after a requeue."""
+        run = self._find(run_status.id)
         if run is None:
-            return self._create(ticket)
+            return self._create(run_status)
         self.beat(run.info.run_id)
         self._client.update_run(run.info.run_id, status="RUNNING")
         return run.info.run_id
@@ -55,36 +55,36 @@ class Store:
 
     def publish(self, folder: Path) -> bool:
         """Log a folder whose run has ended. False if the store has all of it already."""
-        ticket = Ticket.read(folder)
-        run = self._find(ticket.id)
+        run_status = RunStatus.read(folder)
+        run = self._find(run_status.id)
         # The end time is set last, so it vouches for the rest.
-        if run and run.info.end_time == ticket.ended:
+        if run and run.info.end_time == run_status.ended:
             return False
-        run_id = run.info.run_id if run else self._create(ticket)
-        metrics, tags = [], {"error": ticket.error} if ticket.error else {}
+        run_id = run.info.run_id if run else self._create(run_status)
+        metrics, tags = [], {"error": run_status.error} if run_status.error else {}
         if run and "error" in run.data.tags:
             self._client.delete_tag(run_id, "error")
-        if ticket.status == "FINISHED" and ticket.ended and not ticket.is_sweep:
+        if run_status.status == "FINISHED" and run_status.ended and not run_status.is_sweep:
             outcome = read_summary(folder)
             # With a fixed time stamp, a second attempt adds no second copy of a point.
             metrics = [
-                Metric(name, value, ticket.ended, step)
+                Metric(name, value, run_status.ended, step)
                 for name, value, step in metric_points(outcome.findings)
             ]
             tags = outcome_tags(outcome)
         self._client.log_batch(
             run_id,
             metrics=metrics,
-            params=[Param(*item) for item in ticket.params.items()],
+            params=[Param(*item) for item in run_status.params.items()],
             tags=[RunTag(*item) for item in redact(tags).items()],
         )
         # By name, since the folder may be one of the user's that holds private files too.
         root = folder.resolve()
-        for path in [*published_files(root), root / TICKET, *root.glob(".hydra/*.yaml")]:
+        for path in [*published_files(root), root / STATUS_FILE, *root.glob(".hydra/*.yaml")]:
             self._client.log_artifact(
                 run_id, str(path), "/".join(path.relative_to(root).parts[:-1])
             )
-        self._client.set_terminated(run_id, ticket.status, ticket.ended)
+        self._client.set_terminated(run_id, run_status.status, run_status.ended)
         forget(run_id)
         return True
 
@@ -121,31 +121,34 @@ class Store:
             )
         return experiment.experiment_id
 
-    def _find(self, ticket_id: str) -> Run | None:
-        found = self._client.search_runs([self._experiment], f"tags.`{ID_TAG}` = '{ticket_id}'")
+    def _find(self, status_id: str) -> Run | None:
+        found = self._client.search_runs([self._experiment], f"tags.`{ID_TAG}` = '{status_id}'")
         return found[0] if found else None
 
-    def _create(self, ticket: Ticket) -> str:
+    def _create(self, run_status: RunStatus) -> str:
         tags = {
-            ID_TAG: ticket.id,
+            ID_TAG: run_status.id,
             HEARTBEAT_TAG: str(now()),
             "mlflow.user": getpass.getuser(),
             "mlflow.source.name": "affexp",
             "mlflow.source.type": "LOCAL",
-            "command": ticket.command,
+            "command": run_status.command,
         }
-        if ticket.parent and (parent := self._find(ticket.parent)):
+        if run_status.parent and (parent := self._find(run_status.parent)):
             tags["mlflow.parentRunId"] = parent.info.run_id
-        run = self._client.create_run(self._experiment, ticket.started, tags, ticket.name[:250])
+        run = self._client.create_run(
+            self._experiment, run_status.started, tags, run_status.name[:250]
+        )
         return run.info.run_id
 
 
 def brief(error: Exception) -> str:
+    """The first line of an error, with secrets masked."""
     return redact(str(error)).strip().partition("\n")[0][:300] or type(error).__name__
 
 
 def _first_use(uri: str) -> AbstractContextManager[object]:
-    """Processes that find a fresh SQLite file would all create its tables at once."""
+    """A lock for an SQLite store, whose tables several processes would otherwise all create."""
     if not uri.startswith(_SQLITE):
         return nullcontext()
     return FileLock(unquote(uri.removeprefix(_SQLITE).partition("?")[0]) + ".lock")

@@ -29,7 +29,7 @@ def test_the_papers_checkpoints():
     [
         ({"analysis": {"permutations": "abc"}}, r"analysis\.permutations='abc' .*integer"),
         ({"analysis": {"isomap_k": 0}}, r"analysis\.isomap_k=0 should be 'auto', or .* 1"),
-        ({"analysis": {"distance": "x"}}, "'probe', 'probe_rescaled', 'cosine' or 'crossnobis'"),
+        ({"protocol": {"pooling": "x"}}, "'text', 'prompt' or 'last'"),
         ({"analysis": {"min_class_count": 3}}, r"at least protocol\.folds"),
         ({"analysis": {"distanse": 1}}, "not a known key"),
         ({"prompt": {"template": "no field"}}, "exactly once"),

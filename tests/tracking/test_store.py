@@ -16,8 +16,8 @@ from affexp.results import Findings, Outcome
 from affexp.settings import make_settings
 from affexp.tracking import liveness
 from affexp.tracking.runs import tracked
+from affexp.tracking.status import STATUS_FILE, RunStatus, now
 from affexp.tracking.store import HEARTBEAT_TAG, Store
-from affexp.tracking.ticket import TICKET, Ticket, now
 from tests.support.commands import (
     client_of,
     features,
@@ -115,20 +115,20 @@ def test_a_log_that_broke_off_is_completed_without_doubles(here, monkeypatch):
 
 
 def test_a_requeued_job_continues_its_run(here):
-    Ticket("job", {}, is_sweep=True).save(here / "job")
+    RunStatus("job", {}, is_sweep=True).save(here / "job")
     with pytest.raises(SystemExit), tracked(here / "job"):
         sys.exit(-1)
     assert statuses(here) == ["KILLED"]
-    with tracked(here / "job") as ticket:
+    with tracked(here / "job") as run_status:
         assert statuses(here) == ["RUNNING"]
-        ticket.closed("FINISHED").save(here / "job")
+        run_status.closed("FINISHED").save(here / "job")
     assert statuses(here) == ["FINISHED"]
     assert "error" not in runs_in(here)[0].data.tags
 
 
 def test_a_run_on_another_machine_is_closed_only_after_a_long_silence(here):
     store = Store()
-    silent, _ = (store.start(Ticket(name, {}).begun()) for name in ("silent", "beating"))
+    silent, _ = (store.start(RunStatus(name, {}).begun()) for name in ("silent", "beating"))
     client_of(here).set_tag(silent, HEARTBEAT_TAG, now() - 1001 * liveness.SILENCE_SECONDS)
     assert store.close_abandoned() == 1
     assert statuses(here) == ["KILLED", "RUNNING"]
@@ -142,7 +142,7 @@ def test_a_live_run_keeps_beating_after_a_failed_beat(monkeypatch):
         beats.release()
         raise ConnectionError
 
-    run_id = Ticket("job", {}).id
+    run_id = RunStatus("job", {}).id
     with liveness.alive(run_id, beat):
         assert beats.acquire(timeout=60) and beats.acquire(timeout=60)
         assert not liveness.is_abandoned(run_id, last_beat=0)
@@ -160,9 +160,11 @@ def test_an_unreachable_server_stops_the_work_before_it_begins(here, monkeypatch
     assert not (here / "multirun").exists()
 
 
-def test_a_ticket_from_the_future_is_refused(here):
-    Ticket("job", {}).save(here)
-    (here / TICKET).write_text((here / TICKET).read_text().replace('"format": 1', '"format": 2'))
+def test_a_status_from_the_future_is_refused(here):
+    RunStatus("job", {}).save(here)
+    (here / STATUS_FILE).write_text(
+        (here / STATUS_FILE).read_text().replace('"format": 1', '"format": 2')
+    )
     with pytest.raises(AffexpError, match="newer affexp"):
         log_folders(str(here))
 

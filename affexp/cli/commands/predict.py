@@ -62,6 +62,8 @@ def _check_output(source: Path, target: Path) -> None:
         raise AffexpError(f"output={target} is the input. Give another name.")
     if target.suffix.lower() != ".csv" or target.is_dir():
         raise AffexpError(f"output={target} must be a file whose name ends in .csv.")
-    existing = next(path for path in (target, *target.absolute().parents) if path.exists())
-    if not os.access(existing, os.W_OK) or not (existing == target or existing.is_dir()):
+    # The file is written beside its target and then renamed, so its folder must be writable too.
+    folder = next(path for path in target.resolve().parents if path.exists())
+    places = [folder, target] if target.exists() else [folder]
+    if not folder.is_dir() or not all(os.access(place, os.W_OK) for place in places):
         raise AffexpError(f"output={target} cannot be written. Choose another place.")

@@ -12,7 +12,7 @@ _WORKERS_WITHOUT_GPU = 2
 
 
 def visible_gpus() -> tuple[str, ...]:
-    """As CUDA_VISIBLE_DEVICES names them."""
+    """The GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them."""
     import torch
 
     count = torch.cuda.device_count()
@@ -21,19 +21,20 @@ def visible_gpus() -> tuple[str, ...]:
 
 
 def default_workers() -> int:
+    """How many jobs run at once unless the user says: one for each GPU."""
     return len(visible_gpus()) or _WORKERS_WITHOUT_GPU
 
 
 @dataclass(frozen=True)
 class Machine:
-    """`slots` is a folder of locks, one for each process at work."""
+    """The GPUs that `workers` processes share. `slots` is a folder with a lock for each."""
 
     gpus: tuple[str, ...]
     workers: int
     slots: Path
 
     def environment(self, slot: int) -> dict[str, str]:
-        """A slot has GPUs of its own where there are enough; otherwise they are dealt in turn."""
+        """The variables that give a slot its cores and GPUs. Too few GPUs are shared in turn."""
         threads = max(1, (os.cpu_count() or 1) // self.workers)
         variables = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(threads)}
         if self.gpus:
@@ -54,8 +55,8 @@ class Machine:
 
 
 @cache
-def settle_in(machine: Machine) -> FileLock:
-    """Once in a process, and before it imports torch: CUDA reads its devices only once."""
+def claim_devices(machine: Machine) -> FileLock:
+    """Take this process's share of the machine. Call it before CUDA reads its devices."""
     slot, lock = machine.take_slot()
     os.environ.update(machine.environment(slot))
     return lock

@@ -6,11 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from omegaconf import DictConfig
-
 from affexp.api.checks import prepare
 from affexp.api.running import release, run
-from affexp.cli.sweep.plan import PlannedJob, settings_of
+from affexp.cli.sweep.plan import PlannedJob
 from affexp.console import say
 from affexp.errors import AffexpError, Undefined
 from affexp.report.folder import write_failure, write_run
@@ -20,27 +18,27 @@ from affexp.report.terminal import print_outcome
 from affexp.settings import Settings
 from affexp.tracking.runs import tracked
 from affexp.tracking.secrets import redact
-from affexp.tracking.ticket import Ticket
+from affexp.tracking.status import RunStatus
 
 
-def run_job(config: DictConfig, folder: Path, in_sweep: bool) -> None:
-    """A failure is reported and recorded, not raised: its traceback would pin the model."""
-    settings = settings_of(config)
-    with tracked(folder) as ticket:
+def run_job(settings: Settings, folder: Path, in_sweep: bool) -> None:
+    """Run and track one job. A failure is recorded, not raised: a traceback would pin the model."""
+    with tracked(folder) as run_status:
         if in_sweep:
-            say(f"Starting {ticket.name}")
+            say(f"Starting {run_status.name}")
         reason = _attempt(settings, folder, in_sweep)
         if reason:
             release()
             record_failure(folder, settings, reason)
-        ticket = ticket.closed("FAILED" if reason else "FINISHED", reason)
-        say(ending(ticket, folder))
-        ticket.save(folder)
+        run_status = run_status.closed("FAILED" if reason else "FINISHED", reason)
+        say(ending(run_status, folder))
+        run_status.save(folder)
     # Studies and figures hold cycles, which would otherwise pile up over a long sweep.
     gc.collect()
 
 
 def name_of(job: PlannedJob) -> str:
+    """What was swept, or else the model and the data."""
     return describe(job.swept) or run_title(job.settings.model_dump(mode="json"))
 
 
@@ -50,14 +48,15 @@ def record_failure(folder: Path, settings: Settings, reason: str) -> None:
         write_failure(folder, redact(settings.model_dump(mode="json")), reason)
 
 
-def ending(ticket: Ticket, folder: Path) -> str:
-    if ticket.error:
-        return f"{ticket.status} {ticket.name}: {ticket.error}"
-    return f"Finished {ticket.name}: {folder}"
+def ending(run_status: RunStatus, folder: Path) -> str:
+    """The line that says how a job has ended."""
+    if run_status.error:
+        return f"{run_status.status} {run_status.name}: {run_status.error}"
+    return f"Finished {run_status.name}: {folder}"
 
 
 def _attempt(settings: Settings, folder: Path, in_sweep: bool) -> str | None:
-    """The reason for a failure, or None."""
+    """Run the study and write its folder. Returns the reason for a failure, or None."""
     try:
         outcome = run(prepare(settings))
         outcome = replace(

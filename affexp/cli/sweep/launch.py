@@ -11,6 +11,7 @@ from hydra.core.utils import JobReturn, JobStatus, run_job
 from hydra.plugins.launcher import Launcher
 
 from affexp.cli.sweep.devices import Machine, visible_gpus
+from affexp.cli.sweep.hydra_private import error_of
 from affexp.cli.sweep.overrides import quoted
 from affexp.cli.sweep.plan import Plan, PlannedJob
 from affexp.cli.sweep.submitted import watching
@@ -18,13 +19,13 @@ from affexp.cli.sweep.worker import Worker
 from affexp.console import say
 from affexp.errors import AffexpError
 from affexp.tracking.secrets import redact
-from affexp.tracking.ticket import Ticket
+from affexp.tracking.status import RunStatus
 
 _DIED = "Its process died, perhaps for lack of memory."
 
 
 def launch(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
-    """Run every job. Yields those that could not close their own ticket, with the reason."""
+    """Run every job. Yields those that could not record their own end, with the reason."""
     if plan.launcher == "BasicLauncher":
         yield from _run_in_turn(plan)
         return
@@ -41,7 +42,7 @@ def launch(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
 
 
 def by_model(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
-    """The jobs of a model follow one another, since only the last model stays loaded."""
+    """The jobs grouped by model, since only the last model stays loaded."""
     models = [
         (job.settings.model, job.settings.model.weights == "random" and job.settings.protocol.seed)
         for job in jobs
@@ -51,7 +52,7 @@ def by_model(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
 
 
 def readers_first(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
-    """Different readings start side by side; jobs that would only wait for them come last."""
+    """One job for each distinct reading, then the jobs that would only wait for those."""
     readers: dict[str, PlannedJob] = {}
     for job in by_model(jobs):
         reading = job.settings.model_dump_json(include={"model", "dataset", "prompt", "protocol"})
@@ -61,7 +62,7 @@ def readers_first(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
 
 
 def _run_in_turn(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
-    """Hydra's basic launcher would compose each config again, which outlasts a cached job."""
+    """Run the jobs in this process. Hydra's basic launcher would slowly compose each again."""
     worker = Worker(plan.is_sweep, None)
     for job in by_model(plan.jobs):
         job.config.hydra.sweep.dir = _literal(job.folder)
@@ -86,22 +87,22 @@ def _launch_batch(
     plan: Plan, launcher: Launcher, jobs: Sequence[PlannedJob]
 ) -> Iterator[tuple[PlannedJob, str]]:
     reasons = _submit(plan, launcher, jobs)
-    tickets = [Ticket.read(job.folder) for job in jobs]
-    cut_short = [job for job, t in zip(jobs, tickets, strict=True) if t.status == "RUNNING"]
-    waiting = [job for job, t in zip(jobs, tickets, strict=True) if t.status == "SCHEDULED"]
+    statuses = [RunStatus.read(job.folder) for job in jobs]
+    cut_short = [job for job, t in zip(jobs, statuses, strict=True) if t.status == "RUNNING"]
+    waiting = [job for job, t in zip(jobs, statuses, strict=True) if t.status == "SCHEDULED"]
     if plan.launcher == "JoblibLauncher" and len(jobs) > 1 and cut_short:
         # One dead process takes joblib's others with it. Alone, only the guilty job dies again.
         say("A process died. The jobs that were running are tried again, one at a time.")
         for batch in filter(None, [*([job] for job in cut_short), waiting]):
             yield from _launch_batch(plan, launcher, batch)
         return
-    for job, ticket, reason in zip(jobs, tickets, reasons, strict=True):
-        if ticket.status not in ("FINISHED", "FAILED"):
-            yield job, f"{_DIED} {reason}" if ticket.status == "RUNNING" else reason
+    for job, run_status, reason in zip(jobs, statuses, reasons, strict=True):
+        if run_status.status not in ("FINISHED", "FAILED"):
+            yield job, f"{_DIED} {reason}" if run_status.status == "RUNNING" else reason
 
 
 def _submit(plan: Plan, launcher: Launcher, jobs: Sequence[PlannedJob]) -> list[str]:
-    """What the launcher has to say about each job, which matters only if the job said nothing."""
+    """Launch the jobs, and return the launcher's error for each: empty where it has none."""
     submits = plan.launcher in ("LocalLauncher", "SlurmLauncher")
     try:
         with watching(plan, jobs) if submits else nullcontext(), warnings.catch_warnings():
@@ -114,17 +115,18 @@ def _submit(plan: Plan, launcher: Launcher, jobs: Sequence[PlannedJob]) -> list[
 
 
 def _overrides(job: PlannedJob) -> list[str]:
-    """The folder is pinned, whatever the job's place in the batch."""
+    """The job's overrides, with its folder fixed whatever its place in the batch."""
     folder = quoted(_literal(job.folder))
     return [*job.overrides, f"hydra.sweep.dir={folder}", "hydra.sweep.subdir=."]
 
 
 def _literal(folder: Path) -> str:
+    """The path, escaped so that OmegaConf resolves nothing in it."""
     return str(folder).replace("${", r"\${")
 
 
 def _failure(result: JobReturn) -> str:
-    return _describe(result._return_value) if result.status == JobStatus.FAILED else ""
+    return _describe(error_of(result)) if result.status == JobStatus.FAILED else ""
 
 
 def _describe(error: Exception) -> str:

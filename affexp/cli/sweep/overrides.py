@@ -26,7 +26,7 @@ _EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slu
 
 
 def forgiving(override: str) -> str:
-    """A mapping takes new entries with no `+`, and text that Hydra cannot parse needs no quotes."""
+    """The override as Hydra needs it: with `++` for a mapping's entry, and quotes around text."""
     key, equals, value = override.partition("=")
     if ".".join(key.split(".")[:2]) in _MAPPINGS:
         override = f"++{override}"
@@ -42,6 +42,7 @@ def quoted(text: str) -> str:
 
 @contextmanager
 def explaining_hydra() -> Iterator[None]:
+    """Turn Hydra's errors into AffexpErrors that say what to type instead."""
     try:
         yield
     except OverrideParseException as error:

@@ -13,21 +13,17 @@ from pathlib import Path
 from typing import Any
 
 import hydra.version
-from hydra._internal.callbacks import Callbacks
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
 from hydra.core.config_loader import ConfigLoader
-from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from affexp.cli.sweep.devices import default_workers
+from affexp.cli.sweep.hydra_private import combinations, launcher_context, start_hydra
 from affexp.cli.sweep.overrides import explaining_hydra, forgiving
 from affexp.errors import AffexpError
-from affexp.settings import CONF, Settings, validate
+from affexp.settings import Presets, Settings, validate
 
 hydra.version.setbase("1.3")
 OmegaConf.register_new_resolver("workers", default_workers, replace=True)
@@ -35,7 +31,7 @@ OmegaConf.register_new_resolver("workers", default_workers, replace=True)
 
 @dataclass(frozen=True, eq=False)
 class PlannedJob:
-    """`swept` holds the values that set it apart. `config` is as Hydra has composed it."""
+    """One job. `swept` holds the values that set it apart, and `config` is Hydra's own."""
 
     folder: Path
     swept: dict[str, str]
@@ -55,7 +51,7 @@ class PlannedJob:
 
 @dataclass(frozen=True)
 class Plan:
-    """A single run is one job, whose folder is the plan's. `config` is Hydra's master config."""
+    """The jobs of one command, with Hydra's master config. A single run has the plan's folder."""
 
     command: str
     folder: Path
@@ -72,22 +68,20 @@ class Plan:
 
 def config_folders(own: str | None) -> tuple[str, str | None]:
     """The folders to search, in order. A user's preset wins over a built-in one of its name."""
-    if own is None:
-        return str(CONF), None
-    folder = Path(own).expanduser().resolve()
-    if not folder.is_dir():
-        raise AffexpError(f"--config-dir {own} is not a folder.")
-    return str(folder), str(CONF)
+    first, *others = map(str, Presets.including(own).folders)
+    return first, others[0] if others else None
+
+
+def presets_of(setup: Any) -> Presets:
+    """The presets in the folders that Hydra searched, given a job's `hydra` config."""
+    sources = setup.runtime.config_sources
+    return Presets(tuple(Path(source.path) for source in sources if source.schema == "file"))
 
 
 @contextmanager
 def planned(options: Namespace, arguments: Sequence[str]) -> Iterator[Plan]:
-    """Hydra stays set up during the block, as its launchers need."""
-    first, second = config_folders(options.config_dir or options.config_path)
-    search_path = create_config_search_path(first)
-    if second:
-        search_path.prepend("affexp", f"file://{second}", SearchPathQuery(provider="schema"))
-    loader = Hydra.create_main_hydra2("affexp", search_path).config_loader
+    """Yield a command line's plan. Hydra stays set up during the block, as its launchers need."""
+    loader = start_hydra(*config_folders(options.config_dir or options.config_path))
     try:
         with explaining_hydra():
             plan = _plan(loader, options, shlex.join(["python", "-m", "affexp", *arguments]))
@@ -100,14 +94,15 @@ def without_hydra(config: DictConfig) -> DictConfig:
     return OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
 
 
-def settings_of(config: DictConfig) -> Settings:
+def settings_of(config: DictConfig, presets: Presets) -> Settings:
+    """A job's validated settings, from its config without the `hydra` section."""
     with explaining_hydra():
         values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return validate(values)
+    return validate(values, presets)
 
 
-def listing(problems: dict[str, list[str]], jobs: int) -> AffexpError:
-    """Each problem once, with the jobs that have it unless all of them do."""
+def problems_error(problems: dict[str, list[str]], jobs: int) -> AffexpError:
+    """An error that lists each problem once, with the jobs that have it unless all do."""
     lines = []
     for problem, names in problems.items():
         more = f" and {len(names) - 3} more" if len(names) > 3 else ""
@@ -139,10 +134,10 @@ def _plan(loader: ConfigLoader, options: Namespace, command: str) -> Plan:
             for line in str(error).splitlines():
                 problems.setdefault(line, []).append(f"job {number}")
     if problems:
-        raise listing(problems, len(variants))
+        raise problems_error(problems, len(variants))
     if is_sweep and len({job.folder for job in jobs} - {folder}) < len(jobs):
         raise AffexpError("hydra.sweep.subdir must give each job a folder of its own.")
-    context = HydraContext(loader, Callbacks(master))
+    context = launcher_context(loader, master)
     return Plan(command, folder, is_sweep, tuple(jobs), master, context)
 
 
@@ -162,7 +157,7 @@ def _expand(
             "list as [a,b], and a text with commas as \"'a,b'\"."
         )
     variants = []
-    for variant in BasicSweeper.split_arguments(parsed, None)[0]:
+    for variant in combinations(parsed):
         values = dict(override.split("=", 1) for override in variant)
         variants.append((variant, {key.lstrip("+"): values[key].strip("'\"") for key in axes}))
     if not variants:
@@ -178,4 +173,4 @@ def _job(
         raise AffexpError("An experiment that is itself a sweep must be run on its own.")
     setup.job.num, setup.job.id = number, number
     folder = sweep / str(setup.sweep.subdir) if sweep else Path(master.hydra.run.dir).absolute()
-    return PlannedJob(folder, swept, config, settings_of(without_hydra(config)))
+    return PlannedJob(folder, swept, config, settings_of(without_hydra(config), presets_of(setup)))

@@ -5,14 +5,14 @@ import shutil
 
 from affexp.api.checks import announce, prepare
 from affexp.cli.sweep.job import name_of
-from affexp.cli.sweep.plan import Plan, listing
+from affexp.cli.sweep.plan import Plan, problems_error
 from affexp.console import say
 from affexp.errors import AffexpError, Undefined
 from affexp.tracking.store import Store
 
 
 def check(plan: Plan) -> None:
-    """Raises one AffexpError with every problem. No study is kept, since each holds a corpus."""
+    """Raise one AffexpError with every job's problems. No study is kept: each holds a corpus."""
     problems: dict[str, list[str]] = {problem: [] for problem in _cluster_problems(plan)}
     announced = set()
     for job in plan.jobs:
@@ -33,7 +33,7 @@ def check(plan: Plan) -> None:
         except AffexpError as error:
             problems[str(error)] = []
     if problems:
-        raise listing(problems, len(plan.jobs))
+        raise problems_error(problems, len(plan.jobs))
 
 
 def _cluster_problems(plan: Plan) -> list[str]:

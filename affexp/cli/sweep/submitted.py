@@ -12,7 +12,7 @@ import psutil
 from affexp.cli.sweep.job import ending
 from affexp.cli.sweep.plan import Plan, PlannedJob
 from affexp.console import say
-from affexp.tracking.ticket import Ticket
+from affexp.tracking.status import RunStatus
 
 _POLL_SECONDS = 2.0
 
@@ -56,8 +56,8 @@ def _report(jobs: Sequence[PlannedJob], stop: threading.Event) -> None:
         stopped = stop.wait(_POLL_SECONDS)
         for folder in list(folders):
             # A job that is KILLED may be on its way back to the queue.
-            if (ticket := Ticket.read(folder)).status in ("FINISHED", "FAILED"):
-                say(ending(ticket, folder))
+            if (run_status := RunStatus.read(folder)).status in ("FINISHED", "FAILED"):
+                say(ending(run_status, folder))
                 folders.remove(folder)
 
 

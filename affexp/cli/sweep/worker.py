@@ -6,19 +6,21 @@ from pathlib import Path
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from affexp.cli.sweep.devices import Machine, settle_in
+from affexp.cli.sweep.devices import Machine, claim_devices
+from affexp.cli.sweep.plan import presets_of, settings_of
 
 
 @dataclass(frozen=True)
 class Worker:
-    """Launchers write this to disk, so the store's address stays in the environment."""
+    """Runs one job. Launchers write it to disk, so it must hold no secret."""
 
     in_sweep: bool
     machine: Machine | None
 
     def __call__(self, config: DictConfig) -> None:
         if self.machine:
-            settle_in(self.machine)
+            claim_devices(self.machine)
         from affexp.cli.sweep.job import run_job
 
-        run_job(config, Path(HydraConfig.get().sweep.dir), self.in_sweep)
+        setup = HydraConfig.get()
+        run_job(settings_of(config, presets_of(setup)), Path(setup.sweep.dir), self.in_sweep)

@@ -19,7 +19,7 @@ template: |-
                ablate_min_pair_count ablate_layers ablate_protocol
   Any key      analysis.layers=[0,-1] analysis.distance=cosine dataset.max_per_class=400 seed=1
 
-  --cfg job         list every key with its value     --hydra-help   Hydra's other flags
+  --cfg job         list every key with its value     --version, --hydra-help for other flags
   --config-dir DIR  use your own presets too          -m hydra/launcher=joblib|submitit_slurm
   Environment       AFFEXP_CACHE AFFEXP_DATA AFFEXP_ANEW MLFLOW_TRACKING_URI
   Other commands    python -m affexp.predict, .compare, .similarity, .log or .cache, with --help

@@ -118,3 +118,15 @@ def test_slurm_without_a_server_stops_early_with_advice(here, capsys):
 def test_a_chosen_folder_is_used_whatever_its_name(here):
     assert run_here(*features(here), "hydra.run.dir='it\\'s, \\${odd} é'") == 0
     assert (here / "it's, ${odd} é" / "metrics.json").exists()
+
+
+def test_other_processes_of_accelerate_share_the_reading_of_matched_models(stand_ins, monkeypatch):
+    read = []
+    monkeypatch.setattr("affexp.cli.sweep.driver.process_share", lambda: (1, 2))
+    monkeypatch.setattr(
+        "affexp.study.extraction.Extraction.read_share",
+        lambda extraction: read.append(extraction.key),
+    )
+    assert run_here("model=gemma", "analysis.match_models=[gemma,mistral]", *stand_ins) == 0
+    assert run_here("-m", "model=gemma,mistral", *stand_ins) == 0
+    assert read[:2] == read[2:] and len(set(read)) == 2

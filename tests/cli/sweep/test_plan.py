@@ -3,9 +3,9 @@ import sys
 
 import pytest
 import yaml
-from hydra._internal.utils import get_args_parser
 from hydra.core.config_store import ConfigStore
 
+from affexp.cli.main import argument_parser
 from affexp.cli.sweep.launch import by_model, readers_first
 from affexp.cli.sweep.plan import planned
 from affexp.settings import CONF, make_settings
@@ -13,7 +13,7 @@ from tests.support.commands import run_here
 
 
 def plan_of(*arguments):
-    with planned(get_args_parser().parse_intermixed_args(arguments), arguments) as plan:
+    with planned(argument_parser().parse_intermixed_args(arguments), arguments) as plan:
         return plan
 
 
@@ -55,7 +55,7 @@ def test_help_fits_a_screen_and_names_every_preset(capsys):
         (["analysis.distanc=cosine"], "Did you mean analysis.distance? The keys of analysis are"),
         (["isomap_k=3"], "Did you mean analysis.isomap_k?"),
         (["+analysis.colour=red"], "analysis.colour is not a known key"),
-        (["analysis.distance=euclid"], "'probe', 'probe_rescaled', 'cosine' or 'crossnobis'"),
+        (["protocol.pooling=mean"], "'text', 'prompt' or 'last'"),
         (["analysis.layers=[1,2"], "Cannot read the argument 'analysis.layers=[1,2'"),
         (["seed=1,2"], "Add -m"),
         (["seed=${nowhere}"], "'nowhere' not found"),

@@ -161,3 +161,15 @@ def test_accelerate_splits_a_reading_that_one_process_began(here, baseline):
     assert f"Reading {SHARD_ITEMS:,} texts" in result.stderr, "the second process's share"
     assert metrics_of(here) == baseline.metrics[:1]
     assert statuses(here) == ["FINISHED"]
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_workers_match_the_models_of_the_users_presets(launcher, here, tiny_model):
+    (here / "own" / "model").mkdir(parents=True)
+    (here / "own" / "model" / "gemma.yaml").write_text(f"name: {tiny_model('gpt2')}")
+    own = ["model=hf", f"model.name={tiny_model('llama')}", "analysis.match_models=[gemma]"]
+    # With one job at a time, joblib would stay in the first process.
+    jobs = SEEDS if launcher == "joblib" else ()
+    finish(here, *jobs, *own, *corpus(here, 40), f"hydra/launcher={launcher}", "--config-dir=own")
+    read = [path.read_text() for path in Cache().root.glob("readings/*/description.txt")]
+    assert sorted(tiny_model("gpt2") in description for description in read) == [False, True]

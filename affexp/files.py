@@ -1,0 +1,33 @@
+"""Write a file so that it appears whole or not at all."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+UNFINISHED = ".unfinished"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path to write to, which replaces `path` if the block succeeds.
+
+    As with a plain write, a link is followed and an existing file keeps its permissions.
+    """
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(uuid.uuid4().hex + UNFINISHED)
+    try:
+        yield unfinished
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, unfinished)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace the file at `path` with `content`, creating its folder if need be."""
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(content)
