@@ -10,7 +10,7 @@ import pandas as pd
 
 from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
-from affexp.report.headlines import Headline, layer_count
+from affexp.report.headlines import Headline, layer_count, metric_headlines
 from affexp.report.jobs import Job
 from affexp.report.naming import DEMO_MARK
 from affexp.results import Outcome
@@ -53,6 +53,14 @@ class Comparison:
         return [(job, outcome) for job, outcome in self.results if outcome is not None]
 
     @cached_property
+    def runs(self) -> list[Outcome]:
+        return [outcome for _, outcome in self.finished]
+
+    @cached_property
+    def headlines(self) -> list[Headline]:
+        return metric_headlines(self.runs)
+
+    @cached_property
     def failed(self) -> list[Job]:
         return [job for job, outcome in self.results if outcome is None]
 
@@ -81,7 +89,7 @@ class Comparison:
 
     @cached_property
     def notices(self) -> list[str]:
-        """Those of every job, and the demo's of any. The rest stay with their own jobs."""
+        """The notices that all jobs share, and the demo corpus's if any job has it."""
         counts = Counter(n for _, run in self.finished for n in dict.fromkeys(run.notices))
         total = len(self.finished)
         return [
@@ -92,19 +100,27 @@ class Comparison:
 
     def summary(self, folders: Sequence[str]) -> pd.DataFrame:
         """A row per job: what was swept, how it ended, and every metric."""
+        described = ["job", "folder", *self.keys, "status", "error"]
+        # A user's own metric may be called "error" or "seed" too.
+        columns = {
+            name: f"metric/{name}" if name in described else name for name in self.metric_names
+        }
         rows = [
             {"job": job.name, "folder": folder}
             | {key: job.swept.get(key) for key in self.keys}
             | {"status": "failed" if run is None else "finished", "error": job.error}
-            | ({} if run is None else run.findings.metrics)
+            | (
+                {columns[name]: value for name, value in run.findings.metrics.items()}
+                if run
+                else {}
+            )
             for (job, run), folder in zip(self.results, folders, strict=True)
         ]
-        columns = ["job", "folder", *self.keys, "status", "error", *self.metric_names]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=[*described, *columns.values()])
 
 
 def _result(job: Job) -> tuple[Job, Outcome | None]:
-    """A job whose folder cannot be read counts as failed, so that the others are still shown."""
+    """The job with its outcome. One whose folder cannot be read counts as failed."""
     if job.error is not None:
         return job, None
     try:

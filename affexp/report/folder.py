@@ -7,19 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from affexp.cache import Cache
 from affexp.errors import AffexpError
-from affexp.report.figures.gallery import picture_files, render_figures
+from affexp.report.figures.gallery import figure_cache, picture_files, render_figures
 from affexp.report.outputs import RECORD, json_bytes, publish, read_record
 from affexp.report.run_page import run_page
 from affexp.report.tables import column_types, csv_bytes, read_csv
 from affexp.results import Findings, Outcome
 
 
-def write_run(outcome: Outcome, folder: Path | str, cache: Cache | None = None) -> None:
+def write_run(outcome: Outcome, folder: Path | str) -> None:
+    """Write a finished run's metrics, tables, figures and report, replacing an earlier run's."""
     findings = outcome.findings
     layers = findings.layers
-    pictures = render_figures(findings, cache or Cache())
+    pictures = render_figures(findings, figure_cache([outcome]))
     record = {
         "status": "finished",
         "settings": outcome.settings,
@@ -27,6 +27,7 @@ def write_run(outcome: Outcome, folder: Path | str, cache: Cache | None = None) 
         "notices": outcome.notices,
         "statements": findings.statements,
         "omitted": findings.omitted,
+        "own_metrics": findings.own_metrics,
         "layers": column_types(layers),
         "tables": {name: column_types(table) for name, table in findings.tables.items()},
         "files": list(findings.files),
@@ -44,6 +45,7 @@ def write_run(outcome: Outcome, folder: Path | str, cache: Cache | None = None) 
 
 
 def write_failure(folder: Path | str, settings: dict[str, Any], reason: str) -> None:
+    """Record why a run failed, replacing an earlier run's outputs."""
     publish(Path(folder) / RECORD, {"status": "failed", "reason": reason, "settings": settings}, {})
 
 
@@ -65,11 +67,15 @@ def read_summary(folder: Path | str) -> Outcome:
             series={str(name): column.dropna().to_dict() for name, column in layers.items()},
             omitted=record["omitted"],
             statements=tuple(record["statements"]),
+            own_metrics={
+                step: tuple(names) for step, names in record.get("own_metrics", {}).items()
+            },
         )
         return Outcome(findings, record["settings"], record["provenance"], tuple(record["notices"]))
 
 
 def read_run(folder: Path | str) -> Outcome:
+    """A finished run with its tables, files and prompt."""
     folder = Path(folder)
     summary = read_summary(folder)
     with _reading(folder) as record:

@@ -1,30 +1,46 @@
-"""Which figures lead the console, the pages and the comparison, and how they are written."""
+"""Which metrics lead the console, the pages and the comparison, and how they are written."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from affexp.results import Findings
+from affexp.report.naming import NORMS_SETS
+from affexp.results import Findings, Outcome
+
+# Of each analysis of the user's own. The rest are under "All metrics" and in summary.csv.
+MOST_OWN = 24
 
 _NORMS_TITLES = {"glasgow": "Glasgow", "anew": "ANEW", "warriner": "Warriner", "nrc_vad": "NRC-VAD"}
 
 
 @dataclass(frozen=True)
 class Headline:
-    """`<norms>` in a name stands for each norms set. Those with a `short` title fit a terminal."""
+    """A leading metric, with its group, title and number format.
+
+    `<norms>` stands for each set of norms. Those with a `short` title appear in a sweep's console
+    table. One that `counts_layers` is shown as "3 of 12". An `own` one is from a user's analysis.
+    """
 
     name: str
     group: str
     title: str
     style: str = ".3f"
     short: str = ""
-
-    @property
-    def counts_layers(self) -> bool:
-        return "_layers" in self.name
+    counts_layers: bool = False
+    own: bool = False
 
     def show(self, value: float) -> str:
         return format(value, self.style)
+
+    def for_norms(self, norms: str) -> "Headline":
+        """This headline for one set of norms."""
+        shown = _NORMS_TITLES.get(norms, norms)
+        return replace(
+            self,
+            name=self.name.replace("<norms>", norms),
+            group=self.group.replace("<norms>", shown),
+            title=self.title.replace("<norms>", shown),
+            short=self.short.replace("<norms>", shown),
+        )
 
 
 _COUNT, _P = ".4g", ".3g"
@@ -36,12 +52,19 @@ METRICS = (
     Headline("zero_shot/accuracy", _MODEL, "Zero-shot accuracy", ".1%", "Accuracy"),
     Headline("probe/classes", _MODEL, "Classes kept", _COUNT, "Classes"),
     Headline("probe/peak_accuracy", _MODEL, "Peak pair accuracy", ".1%"),
-    Headline("alignment/<norms>/significant_layers", _ALIGNMENT, "Layers aligned", _COUNT),
+    Headline(
+        "alignment/<norms>/significant_layers",
+        _ALIGNMENT,
+        "Layers aligned",
+        _COUNT,
+        counts_layers=True,
+    ),
     Headline(
         "alignment/<norms>/significant_layers_corrected",
         _ALIGNMENT,
         "Layers aligned, corrected",
         _COUNT,
+        counts_layers=True,
     ),
     Headline("alignment/<norms>/best_r2", _ALIGNMENT, "Best R²", short="R² <norms>"),
     Headline(
@@ -52,7 +75,9 @@ METRICS = (
     Headline("shape/<norms>/valence_r", _SHAPE, "Held-out valence r", ".2f"),
     Headline("shape/<norms>/arousal_r", _SHAPE, "Held-out arousal r", ".2f"),
     Headline("spectrum/participation_ratio", _GEOMETRY, "Participation ratio", ".1f"),
-    Headline("spectrum/eigengap_layers", _GEOMETRY, "Layers with an eigengap", _COUNT),
+    Headline(
+        "spectrum/eigengap_layers", _GEOMETRY, "Layers with an eigengap", _COUNT, counts_layers=True
+    ),
     Headline("isomap/trust_gain_1", _GEOMETRY, "Rank-1 trust gain", short="Trust gain"),
     Headline("isomap/geodesic_ratio_p10", _GEOMETRY, "Geodesic ratio p10", ".2f"),
     Headline("isomap/geodesic_ratio_p90", _GEOMETRY, "Geodesic ratio p90", ".2f"),
@@ -76,34 +101,66 @@ SERIES = (
 )
 
 
-def headlines(names: Iterable[str], kinds: Sequence[Headline] = METRICS) -> list[Headline]:
-    """The headlines among these names, each group's together."""
-    found, names = [], list(dict.fromkeys(names))
-    for kind in kinds:
-        pattern = re.compile(kind.name.replace("<norms>", "(nrc_vad|[^/_]+)"))
-        for match in filter(None, map(pattern.fullmatch, names)):
-            norms = "".join(_NORMS_TITLES.get(name, name) for name in match.groups())
-            group, title, short = (
-                text.replace("<norms>", norms) for text in (kind.group, kind.title, kind.short)
-            )
-            found.append(replace(kind, name=match[0], group=group, title=title, short=short))
-    groups = [headline.group for headline in found]
-    return sorted(found, key=lambda headline: groups.index(headline.group))
+def metric_headlines(runs: Sequence[Outcome], also: Iterable[str] = ()) -> list[Headline]:
+    """The headlines that some run has, or that `also` names: built-in ones, then users' own."""
+    steps: dict[str, dict[str, None]] = {}
+    for run in runs:
+        for step, names in run.findings.own_metrics.items():
+            steps.setdefault(step, {}).update(dict.fromkeys(names))
+    metrics = {name for run in runs for name in run.findings.metrics}
+    built_in = _among(METRICS, metrics.union(also).difference(*steps.values()), runs)
+    return built_in + [one for step, names in steps.items() for one in _own(step, names)]
+
+
+def series_headlines(runs: Sequence[Outcome]) -> list[Headline]:
+    """The leading per-layer metrics that some run has."""
+    return _among(SERIES, {name for run in runs for name in run.findings.series}, runs)
 
 
 def layer_count(findings: Findings) -> int:
+    """How many layers were analysed."""
     return len(set().union(*findings.series.values()))
 
 
-def headline_rows(findings: Findings) -> dict[str, list[tuple[Headline, str, str]]]:
+def headline_rows(run: Outcome) -> dict[str, list[tuple[Headline, str, str]]]:
     """For each group, its headlines with their values and intervals as text."""
-    metrics, layers = findings.metrics, layer_count(findings)
+    metrics, layers = run.findings.metrics, layer_count(run.findings)
     rows: dict[str, list[tuple[Headline, str, str]]] = {}
-    for headline in headlines(metrics):
+    for headline in metric_headlines([run]):
         value = headline.show(metrics[headline.name])
         if headline.counts_layers and layers:
             value += f" of {layers}"
-        ends = [f"{headline.name}_{end}" for end in ("low", "high")]
-        interval = " to ".join(headline.show(metrics[end]) for end in ends if end in metrics)
+        ends = _interval_ends(headline.name, metrics)
+        interval = " to ".join(headline.show(metrics[end]) for end in ends)
         rows.setdefault(headline.group, []).append((headline, value, interval))
     return rows
+
+
+def _among(
+    templates: Sequence[Headline], names: Collection[str], runs: Sequence[Outcome]
+) -> list[Headline]:
+    """The templates that give one of these names, by group, with the primary norms first."""
+    primary = [run.provenance.get("primary_norms") for run in runs]
+    sets = sorted(NORMS_SETS, key=lambda norms: norms not in primary)
+    filled = dict.fromkeys(
+        template.for_norms(norms)
+        for group in dict.fromkeys(template.group for template in templates)
+        for norms in sets
+        for template in templates
+        if template.group == group
+    )
+    return [headline for headline in filled if headline.name in names]
+
+
+def _own(step: str, names: Collection[str]) -> list[Headline]:
+    """The headlines of a user's analysis. The ends of an interval go with their metric."""
+    ends = {end for name in names for end in _interval_ends(name, names)}
+    shown = [name for name in names if name not in ends]
+    group = step if len(shown) <= MOST_OWN else f"{step} (first {MOST_OWN} of {len(shown)})"
+    return [Headline(name, group, name, ".5g", own=True) for name in shown[:MOST_OWN]]
+
+
+def _interval_ends(name: str, names: Collection[str]) -> list[str]:
+    """The names of a metric's lower and upper end, if both exist."""
+    ends = [f"{name}_low", f"{name}_high"]
+    return ends if all(end in names for end in ends) else []

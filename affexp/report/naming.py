@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
+from affexp.settings.schema import NormsName
+
+NORMS_SETS: tuple[str, ...] = get_args(NormsName)
 # Tells the demo corpus's notice, which no reader may miss, from the others.
 DEMO_MARK = "model-written"
 
@@ -20,6 +23,7 @@ def flat_settings(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def run_title(settings: Mapping[str, Any]) -> str:
+    """The model and the data, as in "openai-community/gpt2 on goemotions"."""
     flat = flat_settings(settings)
     data = flat.get("dataset.name", "")
     if flat.get("dataset.path", "null") != "null":
@@ -31,7 +35,7 @@ def run_title(settings: Mapping[str, Any]) -> str:
 
 
 def model_name(settings: Mapping[str, Any]) -> str | None:
-    """None where the vectors came ready-made, whatever `model` was left at."""
+    """The model that was read, or None where the vectors came ready-made."""
     flat = flat_settings(settings)
     return None if flat.get("dataset.name") in ("features", "eeg") else flat.get("model.name")
 

@@ -1,4 +1,4 @@
-"""The paper's figures for its three models, as it words them."""
+"""The paper's metrics for its three models, as it words them."""
 
 CITATION = (
     "Choi and Weber, “Latent Structure of Affective Representations in Large Language Models”, "

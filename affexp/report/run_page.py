@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from affexp.report.figures.gallery import Picture
-from affexp.report.headlines import SERIES, headline_rows, headlines
+from affexp.report.headlines import headline_rows, series_headlines
 from affexp.report.naming import flat_settings, run_title
 from affexp.report.pages import fill
-from affexp.results import Findings, Outcome
+from affexp.report.tables import plain_table
+from affexp.results import Outcome
 
 SMALL_ROWS = 60
 # These are meant to be read, so they are shown at a greater length.
@@ -15,6 +16,7 @@ READABLE, READABLE_ROWS = ("norms", "controls", "steering_texts"), 5000
 
 
 def run_page(outcome: Outcome, pictures: Sequence[Picture]) -> str:
+    """The HTML of a run's report, with its figures embedded."""
     findings = outcome.findings
     return fill(
         "run.html",
@@ -22,11 +24,11 @@ def run_page(outcome: Outcome, pictures: Sequence[Picture]) -> str:
         outcome=outcome,
         findings=findings,
         notices=outcome.notices,
-        headlines=headline_rows(findings),
-        explorer=_explorer(findings),
+        headlines=headline_rows(outcome),
+        explorer=_explorer(outcome),
         pictures=pictures,
         shown={
-            name: table
+            name: plain_table(table)
             for name, table in findings.tables.items()
             if len(table) <= (READABLE_ROWS if name in READABLE else SMALL_ROWS)
         },
@@ -34,8 +36,9 @@ def run_page(outcome: Outcome, pictures: Sequence[Picture]) -> str:
     )
 
 
-def _explorer(findings: Findings) -> dict[str, Any] | None:
+def _explorer(outcome: Outcome) -> dict[str, Any] | None:
     """What the layer control draws. Labels are values, never keys, in the page's script."""
+    findings = outcome.findings
     coordinates = findings.tables.get("coordinates")
     if coordinates is None or coordinates.empty:
         return None
@@ -45,10 +48,10 @@ def _explorer(findings: Findings) -> dict[str, Any] | None:
     }
     labels = list(coordinates["label"].unique())
     valence = {}
-    if (norms := findings.tables.get("norms")) is not None and len(norms):
-        first = norms[norms["norms"] == norms["norms"].iloc[0]]
-        valence = dict(zip(first["label"], first["valence"].astype(float), strict=True))
-    titles = {headline.name: headline.title for headline in headlines(findings.series, SERIES)}
+    if "valence" in findings.tables.get("map", ()):
+        rated = findings.tables["map"].dropna(subset="valence")
+        valence = dict(zip(rated["label"], rated["valence"].astype(float), strict=True))
+    titles = {headline.name: headline.title for headline in series_headlines([outcome])}
     return {
         "layers": [int(layer) for layer in maps],
         "labels": labels,

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from affexp.cache import Cache
 from affexp.errors import AffexpError
 from affexp.report.comparison import Comparison
-from affexp.report.figures.gallery import picture_files
-from affexp.report.headlines import Headline, headlines
+from affexp.report.figures.gallery import figure_cache, picture_files
+from affexp.report.headlines import Headline, metric_headlines
 from affexp.report.jobs import Job, find_jobs
 from affexp.report.naming import flat_settings, model_name
 from affexp.report.outputs import RECORD, SWEEP_RECORD, publish
@@ -24,6 +23,7 @@ TABLE_COLUMNS = 12
 
 
 def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
+    """Compare the jobs, and write summary.csv, the figures and report.html to the folder."""
     folder = Path(folder)
     if (folder / RECORD).exists():
         raise AffexpError(
@@ -34,11 +34,11 @@ def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
         job.folder: Path(os.path.relpath(Path(job.folder).resolve(), folder.resolve())).as_posix()
         for job in jobs
     }
-    pictures = sweep_pictures(comparison, Cache())
-    runs = [outcome for _, outcome in comparison.finished]
+    runs = comparison.runs
+    pictures = sweep_pictures(comparison, figure_cache(runs))
     models = {model_name(run.settings) for run in runs}
-    published = {model: figures for model, figures in PUBLISHED.items() if model in models}
-    published_names = [name for figures in published.values() for name in figures]
+    published = {model: metrics for model, metrics in PUBLISHED.items() if model in models}
+    published_names = [name for metrics in published.values() for name in metrics]
     settings = [flat_settings(run.settings) for run in runs]
     page = fill(
         "sweep.html",
@@ -46,7 +46,7 @@ def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
         comparison=comparison,
         notices=comparison.notices,
         paths=paths,
-        parts=_table_parts(headlines(comparison.metric_names + published_names)),
+        parts=_table_parts(metric_headlines(runs, also=published_names)),
         published=published,
         citation=CITATION,
         pictures=pictures,
@@ -70,7 +70,7 @@ def _table_parts(columns: Sequence[Headline]) -> list[dict[str, list[Headline]]]
     parts: list[dict[str, list[Headline]]] = [{}]
     for group, members in groupby(columns, lambda headline: headline.group):
         together = list(members)
-        if len(together) + sum(map(len, parts[-1].values())) > TABLE_COLUMNS:
+        if parts[-1] and len(together) + sum(map(len, parts[-1].values())) > TABLE_COLUMNS:
             parts.append({})
         parts[-1][group] = together
     return parts

@@ -9,7 +9,7 @@ import pandas as pd
 from affexp.cache import Cache
 from affexp.report.comparison import Comparison
 from affexp.report.figures.gallery import Picture, render
-from affexp.report.headlines import SERIES, headlines
+from affexp.report.headlines import series_headlines
 from affexp.report.jobs import Job, describe
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ COLUMNS = ["panel", "line", "colour", "x", "value"]
 
 
 def sweep_pictures(comparison: Comparison, cache: Cache) -> list[Picture]:
+    """The curves by depth, and a figure for each swept key under which a headline varies."""
     return [
         render(name, caption, _draw, [table.rename_axis(axis)], cache)
         for name, caption, axis, table in _figures(comparison)
@@ -46,13 +47,12 @@ def _figures(comparison: Comparison) -> Iterator[tuple[str, str, str, pd.DataFra
 
 
 def _curves(comparison: Comparison) -> pd.DataFrame:
-    names = [name for _, run in comparison.finished for name in run.findings.series]
     keys = comparison.configuration_keys
     if len(comparison.configurations) > MOST_COLOURS:
         keys = _model_keys(comparison) or keys[:1]
     rows = [
         (headline.title, line, _label(job, keys), (layer + 1) / depth, value)
-        for headline in headlines(names, SERIES)
+        for headline in series_headlines(comparison.runs)
         for line, configuration in enumerate(comparison.configurations)
         for job, run in configuration.runs
         for depth in [int(run.provenance["depth"])]
@@ -76,7 +76,7 @@ def _against(comparison: Comparison, key: str) -> pd.DataFrame:
             job.swept.get(key, ""),
             run.findings.metrics.get(headline.name),
         )
-        for headline in headlines(comparison.metric_names)
+        for headline in comparison.headlines
         if len({run.findings.metrics.get(headline.name) for _, run in runs}) > 1
         for job, run in runs
     ]

@@ -2,30 +2,34 @@
 
 import io
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from affexp.files import write_atomically
 from affexp.report.outputs import writing
 
 # Apostrophes that already lead a formula get one more, so that escaping can be undone.
 _FORMULA = "'*([ \n]*[-=+@－＝＋＠]|[\t\r])"
 _NUMBER = "-[0-9]+([.][0-9]+)?([eE][-+]?[0-9]+)?"
+# The types for Python objects that are numbers or truth values but for missing ones.
+_WITH_GAPS = {"boolean": "boolean", "integer": "Int64", "floating": "Float64"}
 
 
 def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write a table atomically. Text that a spreadsheet would run gets a leading apostrophe."""
     path = Path(path)
     with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(csv_bytes(frame))
+        write_atomically(path, csv_bytes(frame))
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
-    """Text is always quoted, which tells an empty text from a missing one."""
-    columns = [_plain(column) for _, column in frame.items()]
+    """A table as CSV. Text is always quoted, which tells an empty text from a missing one."""
+    frame = plain_table(frame)
+    columns = [column for _, column in frame.items()]
     table = pa.table(
         [pa.array(_escape(column) if column.dtype == "str" else column) for column in columns],
         names=list(_escape(pd.Series(frame.columns, dtype="str"))),
@@ -36,11 +40,14 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 
 
 def column_types(frame: pd.DataFrame) -> dict[str, str]:
-    """What `read_csv` needs in order to guess nothing."""
-    return {str(name): str(_plain(column).dtype) for name, column in frame.items()}
+    """The type of each column as it is saved, so that `read_csv` need guess nothing."""
+    return {name: str(dtype) for name, dtype in plain_table(frame).dtypes.items()}
 
 
 def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
+    """The table that `csv_bytes` saved, given its `column_types`."""
+    if not types:
+        return pd.DataFrame()
     table = csv.read_csv(
         path,
         csv.ReadOptions(column_names=list(types), skip_rows_after_names=1, block_size=1 << 26),
@@ -54,16 +61,44 @@ def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
             quoted_strings_can_be_null=False,
         ),
     )
-    frame = table.to_pandas().astype(types)
+    frame = table.to_pandas(integer_object_nulls=True).astype(types)
     for name in frame.columns[frame.dtypes == "str"]:
         frame[name] = frame[name].mask(frame[name].str.match(f"'{_FORMULA}"), frame[name].str[1:])
     return frame
 
 
+def plain_table(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table as it is saved and shown: numbers, truth values and text, without its index.
+
+    Column names become distinct texts: ("x", "mean") gives "x/mean", and a second "x" gives "x.1".
+    """
+    columns: dict[str, pd.Series] = {}
+    for label, column in frame.reset_index(drop=True).items():
+        parts = map(str, label if isinstance(label, tuple) else [label])
+        name = first = "/".join(filter(None, parts))
+        repeats = 0
+        while name in columns:
+            repeats += 1
+            name = f"{first}.{repeats}"
+        columns[name] = _plain(column)
+    return pd.DataFrame(columns)
+
+
 def _plain(column: pd.Series) -> pd.Series:
-    """Whatever is not a number or a truth value is text."""
+    """The column as real numbers or truth values if it holds such, and otherwise as text."""
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.SparseDtype):
+        column = column.astype(object)
     column = column.infer_objects()
-    return column if pd.api.types.is_numeric_dtype(column) else column.astype("str")
+    if column.dtype == object and (nullable := _WITH_GAPS.get(pd.api.types.infer_dtype(column))):
+        with suppress(OverflowError, TypeError):  # integers beyond 64 bits become text
+            return column.astype(nullable)
+    if column.dtype in ("float16", "longdouble"):
+        return column.astype(float)
+    if column.dtype.kind in "biuf":
+        return column
+    if column.dtype == object:
+        column = column.map(str, na_action="ignore")
+    return column.astype("str")
 
 
 def _escape(texts: pd.Series) -> pd.Series:

@@ -110,3 +110,31 @@ def test_a_cached_run_is_written_without_matplotlib(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "run"], text=True)
     assert printed.strip() == "False"
+
+
+def test_a_table_of_any_types_is_saved_and_shown(tmp_path):
+    columns = {
+        "list": ([[1, 2], None], ["[1, 2]", None]),
+        "bytes": ([b"\xff", {"a": 1}], ["b'\\xff'", "{'a': 1}"]),
+        "date": (pd.to_datetime(["2020-01-02", None]), ["2020-01-02", None]),
+        "complex": ([1j, 2j], ["1j", "2j"]),
+        "half": (pd.array([0.5, 1.5]).to_numpy("float16"), [0.5, 1.5]),
+        "gappy": (pd.array([2**60 + 1, None], "Int64"), [2**60 + 1, None]),
+        "huge": ([2**70, 1], [str(2**70), "1"]),
+        "flag": ([True, None], [True, None]),
+        "class": (pd.Categorical(["=a", None]), ["=a", None]),
+        "rank": (pd.Categorical([1, 2]), [1, 2]),
+        "sparse": (pd.arrays.SparseArray([0, 3]), [0, 3]),
+    }
+    tables = {
+        "odd": pd.DataFrame({name: given for name, (given, _) in columns.items()}, index=[7, 7]),
+        "names": pd.DataFrame([[1, 2, 3, 4]], columns=["x", "x", 0, ("x", "mean")]),
+        "empty": pd.DataFrame(),
+    }
+    write_run(outcome(tables=tables), tmp_path)
+    read = read_run(tmp_path).findings.tables
+    for name, (_, expected) in columns.items():
+        assert [None if pd.isna(value) else value for value in read["odd"][name]] == expected, name
+    assert read["names"].to_dict("records") == [{"x": 1, "x.1": 2, "0": 3, "x/mean": 4}]
+    assert read["empty"].empty
+    assert "<td>[1, 2]</td>" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -3,6 +3,7 @@ import sys
 import pandas as pd
 import pytest
 
+from affexp.cache import Cache
 from affexp.cli.commands.compare import main
 from affexp.report.folder import write_failure, write_run
 from affexp.report.sweep import Job, find_jobs, write_sweep
@@ -82,10 +83,18 @@ def test_both_pages_work_offline_from_a_moved_folder(tmp_path):
         last = page.inner_html("#map")
         page.press("#layer", "ArrowLeft")
         assert page.inner_text("#layer-name") == "1"
-        assert "0.610" in page.inner_text("#layer-figures")
+        assert "0.610" in page.inner_text("#layer-metrics")
         assert page.inner_html("#map") != last
         page.click("#play")
         page.locator("#layer-name", has_text="2").wait_for()
         assert page.evaluate("window.hit") is None
     assert errors == []
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == []
+
+
+def test_without_the_cache_no_figure_goes_through_it(tmp_path):
+    write_sweep([job(tmp_path / "sweep/0", {}, cache=False)], tmp_path / "sweep")
+    assert (tmp_path / "sweep/figures/by_depth.png").exists()
+    assert not Cache().root.exists()
+    job(tmp_path / "cached", {})
+    assert Cache().root.exists()

@@ -18,7 +18,7 @@ import pandas as pd
 
 from affexp.cache import Arrays, Cache, content_key
 from affexp.report.figures.spec import FigureSpec
-from affexp.results import Findings
+from affexp.results import Findings, Outcome
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +30,8 @@ _LEADING = ("geometry", "shape", "isomap", "uncertainty")
 
 @dataclass(frozen=True)
 class Picture:
+    """A rendered figure."""
+
     name: str
     caption: str
     png: bytes
@@ -49,7 +51,13 @@ def draw_figures(findings: Findings) -> dict[str, "Figure"]:
         }
 
 
+def figure_cache(runs: Iterable[Outcome]) -> Cache:
+    """The user's cache, or a temporary one if any of these runs had `cache=false`."""
+    return Cache() if all(run.settings.get("cache", True) for run in runs) else Cache.temporary()
+
+
 def render_figures(findings: Findings, store: Cache) -> list[Picture]:
+    """The figures whose tables these findings hold, as PNG and PDF."""
     tables = _tables(findings)
     catalogue = store.get_or_compute("figures", _code_key(), _catalogue)
     return [
@@ -66,7 +74,7 @@ def render(
     tables: Sequence[pd.DataFrame],
     store: Cache,
 ) -> Picture:
-    """`draw` is code of this package that depends on `tables` alone."""
+    """One figure, cached. `draw` must be code of this package that depends on `tables` alone."""
 
     def compute() -> Arrays:
         from affexp.report.figures.canvas import png_and_pdf
@@ -98,7 +106,7 @@ def _table_key(table: pd.DataFrame) -> str:
 
 @cache
 def _code_key() -> str:
-    """Covers the whole package, since its modules share their style and helpers."""
+    """A hash of all the drawing code, since its modules share their style and helpers."""
     sources = [path.read_bytes() for path in sorted(_FOLDER.glob("*.py"))]
     return content_key(sources, version("matplotlib"))
 

@@ -10,7 +10,7 @@ from affexp.report.figures.style import BLUE, GREEN, GREY, VERMILION, panels
 # Open markers of falling size stay visible where p-values coincide.
 _EFFECTS = {
     "valence": ("Valence", BLUE, "o", 6),
-    "curvature": ("Bend", VERMILION, "s", 4),
+    "curvature": ("Curvature", VERMILION, "s", 4),
     "arousal": ("Arousal", GREEN, "^", 3),
 }
 
@@ -37,8 +37,8 @@ def draw_tests(tests: pd.DataFrame) -> Figure:
 
 def draw_held_out(held_out: pd.DataFrame) -> Figure:
     fits = held_out.groupby(["norms", "axis"], sort=False)
-    figure, axes = panels(2, -(-len(fits) // 2), size=(4.4, 3.8))
-    for axis, (_, rows) in zip(axes, fits, strict=False):
+    figure, axes = panels(len(fits), 2, size=(4.4, 3.8))
+    for axis, (_, rows) in zip(axes, fits, strict=True):
         first = rows.iloc[0]
         middle = rows["rating"].mean()
         axis.axline((middle, middle), slope=1, color=GREY, linewidth=0.6, linestyle=":")
@@ -48,15 +48,13 @@ def draw_held_out(held_out: pd.DataFrame) -> Figure:
             xlabel=f"Human {first['axis']} ({first['norms']})",
             ylabel=f"Predicted {first['axis']}, emotion held out",
         )
-    for axis in axes[len(fits) :]:
-        axis.remove()
     return figure
 
 
 FIGURES = (
     FigureSpec(
         "shape_tests",
-        "Tests of valence, a bend and arousal on the class means, corrected across layers. "
+        "Tests of valence, curvature and arousal on the class means, corrected across layers. "
         "Points above the line are significant.",
         ("shape_tests",),
         draw_tests,

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class FigureSpec:
-    """`draw` takes the named tables, in order, and depends on nothing else.
+    """A figure. `draw` takes the named tables, in order, and depends on nothing else.
 
     The figure is made whenever a run has all those tables, and drawn once for the same content.
     """

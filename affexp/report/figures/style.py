@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import math
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -22,8 +23,14 @@ RC: dict[Any, Any] = {
 
 
 def panels(
-    columns: int = 1, rows: int = 1, size: tuple[float, float] = (3.6, 2.8)
+    count: int = 1, columns: int | None = None, size: tuple[float, float] = (3.6, 2.8)
 ) -> tuple[Figure, list[Any]]:
-    """A figure with a grid of panels of this size in inches, and its axes in reading order."""
+    """A figure and its `count` axes in reading order: in one row, or in rows of `columns`.
+
+    `size` is that of one panel, in inches.
+    """
+    columns = columns or count
+    rows = math.ceil(count / columns)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+    grid = figure.add_gridspec(rows, columns)
+    return figure, [figure.add_subplot(grid[index]) for index in range(count)]

@@ -36,7 +36,7 @@
   });
 
   const rows = data.series.map(({ name, title, values }) => {
-    const row = set(byId("layer-figures").insertRow(), { title: name });
+    const row = set(byId("layer-metrics").insertRow(), { title: name });
     row.insertCell().textContent = title;
     const chart = add(row.insertCell(), "svg", { width: 96, height: 22, "aria-hidden": true });
     const range = extent(values);
