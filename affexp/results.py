@@ -1,27 +1,38 @@
-"""What an analysis returns, and how it is kept in the cache."""
+"""What an analysis returns, and what a run returns."""
 
-import io
-import json
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from affexp.cache import Arrays, Cache, content_key
+from affexp.errors import AffexpError, Undefined
 
-FORMAT = 1
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """Results as plain values. A figure that is undefined is absent, never NaN.
+    """What an analysis has found, as plain values.
 
-    `metrics` are summary figures, and `series` per-layer ones: name -> layer -> value. `omitted`
-    says why a family of metrics is absent, and `statements` what the tests support, in plain words.
-    `tables` and `files` are saved in the run's folder under their names.
+    Parameters
+    ----------
+    metrics
+        Numbers by name. One that is undefined is left out, never NaN.
+    series
+        Per-layer numbers: name -> layer -> value.
+    tables, files
+        DataFrames and bytes, which the run's folder holds under their names.
+    omitted
+        Why a metric, or a family of them, is left out.
+    statements
+        What the results say, in plain words.
+
+    Examples
+    --------
+    >>> Findings(metrics={"norm/mean": 3.2}, series={"norm": {0: 1.4, 1: 5.0}})
     """
 
     metrics: dict[str, float] = field(default_factory=dict)
@@ -30,6 +41,7 @@ class Findings:
     omitted: dict[str, str] = field(default_factory=dict)
     statements: tuple[str, ...] = ()
     files: dict[str, bytes] = field(default_factory=dict)
+    # The metrics of each of the user's own steps, which the run fills in.
     own_metrics: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -43,15 +55,16 @@ class Findings:
         object.__setattr__(self, "series", series)
 
     def __or__(self, other: "Findings") -> "Findings":
-        return Findings(
-            self.metrics | other.metrics,
-            self.series | other.series,
-            self.tables | other.tables,
-            self.omitted | other.omitted,
-            self.statements + other.statements,
-            self.files | other.files,
-            self.own_metrics | other.own_metrics,
-        )
+        """Both findings together. They may not share a name, since one value would be lost."""
+        merged = {}
+        for kind, mine in vars(self).items():
+            theirs = getattr(other, kind)
+            if isinstance(mine, dict) and (shared := mine.keys() & theirs.keys()):
+                raise AffexpError(
+                    f"Two analyses both have {min(shared)!r} among their {kind}. Rename yours."
+                )
+            merged[kind] = mine | theirs if isinstance(mine, dict) else (*mine, *theirs)
+        return Findings(**merged)
 
     @property
     def omissions(self) -> dict[str, str]:
@@ -88,36 +101,30 @@ def by_layer(layers: Iterable[int], values: Iterable[float]) -> dict[int, float]
     }
 
 
-def remembered(cache: Cache, name: str, inputs: Any, compute: Callable[[], Findings]) -> Findings:
-    """Compute findings once for these inputs, which must cover all that decides them."""
-    key = content_key(FORMAT, name, inputs)
-    return _decode(cache.get_or_compute("findings", key, lambda: _encode(compute())))
+@dataclass(frozen=True)
+class Omitted:
+    """Stands in for a value that is undefined."""
+
+    reason: str
+
+
+def attempt(compute: Callable[..., Value], *arguments: Any) -> Value | Omitted:
+    """What `compute(*arguments)` returns, or else why that is undefined."""
+    try:
+        return compute(*arguments)
+    except Undefined as reason:
+        return Omitted(str(reason))
+
+
+def findings_of(name: str, analyse: Callable[..., Findings], *arguments: Any) -> Findings:
+    """What `analyse(*arguments)` finds, or else the reason under `omitted[name]`."""
+    found = attempt(analyse, *arguments)
+    return Findings(omitted={name: found.reason}) if isinstance(found, Omitted) else found
 
 
 def _finite(name: str, value: Any) -> float:
+    if not isinstance(name, str):
+        raise TypeError(f"the name of a metric or series must be a string, not {name!r}")
     if not math.isfinite(value):
-        raise ValueError(f"{name} is {value}; an undefined figure must be left out")
+        raise ValueError(f"{name} is {value}; leave an undefined metric out, or raise Undefined")
     return int(value) if isinstance(value, int | np.integer) else float(value)
-
-
-def _encode(findings: Findings) -> Arrays:
-    index = vars(findings) | {"tables": list(findings.tables), "files": list(findings.files)}
-    parts = {"index": json.dumps(index).encode()}
-    parts |= {f"table/{name}": table.to_parquet() for name, table in findings.tables.items()}
-    parts |= {f"file/{name}": content for name, content in findings.files.items()}
-    return {name: np.frombuffer(content, np.uint8) for name, content in parts.items()}
-
-
-def _decode(arrays: Arrays) -> Findings:
-    index = json.loads(arrays["index"].tobytes())
-    return Findings(
-        index["metrics"],
-        index["series"],
-        {
-            name: pd.read_parquet(io.BytesIO(arrays[f"table/{name}"].data))
-            for name in index["tables"]
-        },
-        index["omitted"],
-        tuple(index["statements"]),
-        {name: arrays[f"file/{name}"].tobytes() for name in index["files"]},
-    )

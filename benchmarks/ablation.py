@@ -37,7 +37,7 @@ def save_inputs(folder: Path, layer_step: int) -> int:
     np.savez(
         vectors, features=layers, labels=names[readings.gold], predictions=names[readings.answers]
     )
-    ratings = {label: (one.valence, one.arousal) for label, one in study.norms[0].ratings.items()}
+    ratings = {label: one.values for label, one in study.norms[0].ratings.items()}
     (folder / "ratings.json").write_text(json.dumps(ratings))
     settings = make_settings(
         dataset={"preset": "features", "path": vectors}, analysis={"min_class_count": 50}

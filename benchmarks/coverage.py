@@ -30,18 +30,18 @@ def coverage(world: World, distance: str, samples: int) -> dict[str, float]:
             settings = make_settings(seed=index, analysis=analysis)
             study = world.study(settings, Cache(Path(folder)), np.random.default_rng([1, index]))
             found.append(intervals.analyse(study).metrics)
-            matrices.append(dissimilarities(study))
+            matrices.append(dissimilarities(study).values)
     true = np.mean(matrices, axis=0)
     if distance in SCIPY_NAMES:
         true = square_form(np.array([pdist(layer, SCIPY_NAMES[distance]) for layer in world.means]))
     embedding = classical_mds(true)
     held_out = held_out_r(world.means @ world.means.mT, world.ratings).max(axis=0)
     truths = {
-        "alignment/planted/best_r2": procrustes_r2(
+        "alignment/custom/best_r2": procrustes_r2(
             embedding.coordinates[..., :2], world.ratings
         ).max(),
-        "shape/planted/valence_r": held_out[0],
-        "shape/planted/arousal_r": held_out[1],
+        "shape/custom/valence_r": held_out[0],
+        "shape/custom/arousal_r": held_out[1],
     }
     if distance == "probe":
         truths["probe/peak_accuracy"] = pair_form(true).mean(axis=1).max()

@@ -4,11 +4,11 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from affexp.analyses.gathering import gather
+from affexp.analyses.registry import chosen_analyses, run_analyses
 from affexp.api.checks import prepare
-from affexp.api.running import STEPS
 from affexp.cache import Cache
 from affexp.settings import make_settings
+from affexp.study.probes import Probes
 from affexp.study.stages import Study
 from benchmarks.timing import print_table, seconds
 
@@ -21,10 +21,10 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         study = Study(read.settings, read.readings, read.norms, Cache(Path(folder)))
         for step in (*PAPER, *OURS):
-            analyses = {name: one for name, one in STEPS[step].items() if name != "umap"}
-            times[step] = seconds(partial(gather, study, analyses))[0]
+            analyses = [one for one in chosen_analyses(study.settings) if one.step == step]
+            times[step] = seconds(partial(run_analyses, study, analyses))[0]
     added = sum(times[step] for step in OURS) / sum(times[step] for step in PAPER)
-    print_table([times | {"of geometry, probes": study.probes.seconds, "added share": added}])
+    print_table([times | {"of these, probes": Probes.seconds, "added share": added}])
 
 
 if __name__ == "__main__":

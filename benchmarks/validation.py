@@ -22,11 +22,11 @@ ALPHA, POWER, CLASSES, PERMUTATIONS = 0.05, 0.8, 20, 399
 SMALL, LARGE = (10, 60), (100, 2200)
 # Each test's metric, the worlds that lack its effect, and the worlds that have it.
 TESTS = {
-    "Valence": ("shape/planted/valence_p", ["noise"], ["line", "V", "plane"]),
-    "Curvature": ("shape/planted/curvature_p", ["noise", "line", "plane"], ["V"]),
-    "Arousal": ("shape/planted/arousal_p", ["noise", "line", "V"], ["plane"]),
-    "Held-out valence": ("shape/planted/valence_r_p", ["noise"], ["line", "V", "plane"]),
-    "Held-out arousal": ("shape/planted/arousal_r_p", ["noise"], ["plane"]),
+    "Valence": ("shape/custom/valence_p", ["noise"], ["line", "V", "plane"]),
+    "Curvature": ("shape/custom/curvature_p", ["noise", "line", "plane"], ["V"]),
+    "Arousal": ("shape/custom/arousal_p", ["noise", "line", "V"], ["plane"]),
+    "Held-out valence": ("shape/custom/valence_r_p", ["noise"], ["line", "V", "plane"]),
+    "Held-out arousal": ("shape/custom/arousal_r_p", ["noise"], ["plane"]),
 }
 
 
@@ -44,7 +44,7 @@ def firing_rates(world: str, sizes: tuple[int, int], draws: int, paper: bool) ->
             metrics = shape.analyse(study).metrics
             p_values = {test: metrics[metric] for test, (metric, _, _) in TESTS.items()}
             if paper:
-                maps = classical_mds(dissimilarities(study)).coordinates[..., :2]
+                maps = classical_mds(dissimilarities(study).values).coordinates[..., :2]
                 aligned = alignment_test(maps, planted.ratings, PERMUTATIONS, index)
                 p_values["Paper's alignment"] = aligned.p[0].min()
                 p_values["The same, corrected"] = aligned.p_corrected[0].min()

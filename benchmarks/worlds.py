@@ -29,17 +29,19 @@ class World:
     sizes: np.ndarray
 
     def study(self, settings: Settings, cache: Cache, draw: np.random.Generator) -> Study:
-        """A fresh sample of items, with norms named "planted"."""
+        """A fresh sample of items, with norms named "custom"."""
         gold = np.repeat(np.arange(len(self.sizes)), self.sizes)
         shared, *own = draw.standard_normal((len(self.means) + 1, len(gold), WIDTH), np.float32)
         noise = LAYER_CORRELATION**0.5 * shared + (1 - LAYER_CORRELATION) ** 0.5 * np.array(own)
         features = ((self.means[:, gold] + noise) * LAYER_SCALES[:, None, None]).astype(np.float32)
         labels = tuple(f"class{index:02d}" for index in range(len(self.sizes)))
-        ratings = {name: Rating(name, *row) for name, row in zip(labels, self.ratings, strict=True)}
+        ratings = {
+            name: Rating(name, tuple(row)) for name, row in zip(labels, self.ratings, strict=True)
+        }
         source = FeatureSet(
             list(features), labels, gold, None, np.arange(len(gold)), content_key(features)
         )
-        return Study(settings, source, (MatchedNorms("planted", ratings),), cache)
+        return Study(settings, source, (MatchedNorms("custom", ratings),), cache)
 
 
 def plant(

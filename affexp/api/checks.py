@@ -4,22 +4,28 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from affexp.analyses.geometry import umap
-from affexp.analyses.steering import generation as steering
+from affexp.analyses.geometry.distances import chosen_distance
+from affexp.analyses.registry import Functions, chosen_analyses
 from affexp.cache import Cache
 from affexp.console import say
 from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.norms import coverage, load_norms
 from affexp.data.sources import load_source
-from affexp.errors import AffexpError, Undefined
+from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
 from affexp.settings import Settings
 from affexp.study.matching import peers
 from affexp.study.stages import Study, resolve_layers
 
 
-def prepare(settings: Settings, source: Corpus | FeatureSet | None = None) -> Study:
+def prepare(
+    settings: Settings,
+    source: Corpus | FeatureSet | None = None,
+    functions: Functions | None = None,
+) -> Study:
     """Read the input files and check the settings against them and against the model."""
+    analyses = chosen_analyses(settings, functions)
+    chosen_distance(settings)
     source = source or load_source(settings.dataset)
     cache = Cache() if settings.cache else Cache.temporary()
     study = Study(settings, source, load_norms(settings.norms, source.labels), cache)
@@ -33,15 +39,8 @@ def prepare(settings: Settings, source: Corpus | FeatureSet | None = None) -> St
             f"analysis.classes names {unknown[0]!r}, which is no label. "
             f"The labels are: {', '.join(source.labels)}."
         )
-    if analysis.umap is True:
-        umap.require()
-    if "steering" in analysis.steps:
-        try:
-            steering.require(study)
-        except Undefined as reason:
-            # Among other steps it is left out with this reason; alone, there is nothing to run.
-            if analysis.steps == ("steering",):
-                raise AffexpError(f"analysis=steering: {reason}") from None
+    for chosen in analyses:
+        chosen.check(study)
     return study
 
 

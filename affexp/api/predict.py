@@ -33,14 +33,14 @@ def predict(
     """Each text's emotion, the probability that it is right, and its valence and arousal.
 
     `run` is a run's folder, and `model` the new place of a model folder that has moved. Valence
-    and arousal are on the Glasgow Norms' scale of 1 to 9. A Series of texts keeps its index.
+    and arousal are on the scale of the run's primary norms. A Series of texts keeps its index.
     """
     index = texts.index if isinstance(texts, pd.Series) else None
     given = _checked(texts)
     predictor, card = read_predictor(Path(run).expanduser())
     prompted = _prompted(card, model, device, trust_remote_code)
     if np.isnan(predictor.ratings).all():
-        say("Too few of the run's labels have Glasgow ratings, so valence and arousal stay empty.")
+        say(f"Too few labels have {card.norms} ratings, so valence and arousal stay empty.")
     plain = [cell_text(text) for text in given]
     scored = _score(predictor, prompted, card.labels, set(plain))
     table = pd.DataFrame([scored[text] for text in plain], columns=COLUMNS, index=index)

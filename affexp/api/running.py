@@ -3,50 +3,37 @@
 import platform
 import sys
 import time
-from collections.abc import Callable
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from importlib.metadata import version
 
 from affexp.analyses.answers import zero_shot
-from affexp.analyses.gathering import gather
-from affexp.analyses.geometry import alignment, isomap, separability, spectrum, umap
-from affexp.analyses.steering import generation as steering
-from affexp.analyses.uncertainty import confidence
-from affexp.analyses.uncertainty import paper_model as uncertainty
-from affexp.analyses.verdicts import controls, intervals, shape
+from affexp.analyses.registry import STEPS, Analysis, Functions, chosen_analyses, run_analyses
 from affexp.errors import Undefined
-from affexp.results import Findings, Outcome
+from affexp.report.reserved import refuse_reserved_names
+from affexp.results import Findings, Omitted, Outcome, attempt
 from affexp.study.activations import Activations
 from affexp.study.matching import matched
+from affexp.study.probes import Probes
 from affexp.study.stages import Study
 
-# For each name in `analysis.steps`: its analyses, under the name by which an omission is reported.
-STEPS: dict[str, dict[str, Callable[[Study], Findings]]] = {
-    "geometry": {
-        "probe": separability.analyse,
-        "alignment": alignment.analyse,
-        "spectrum": spectrum.analyse,
-        "isomap": isomap.analyse,
-        "umap": umap.analyse,
-    },
-    "shape": {"shape": shape.analyse},
-    "intervals": {"intervals": intervals.analyse},
-    "uncertainty": {"uncertainty": uncertainty.analyse},
-    "confidence": {"confidence": confidence.analyse},
-    "controls": {"control": controls.analyse},
-    "steering": {"steering": steering.analyse},
-}
 _LIBRARIES = ("affexp", "torch", "transformers", "numpy", "scipy", "scikit-learn")
 
 
-def run(study: Study) -> Outcome:
-    start = time.perf_counter()
+def run(study: Study, functions: Functions | None = None) -> Outcome:
+    """Read the corpus and run `analysis.steps`. `functions` holds the steps given in Python."""
+    start, probing = time.perf_counter(), Probes.seconds
     readings = study.readings
-    findings, notices = _analyse(study)
-    findings = zero_shot.analyse(study) | Findings({"time/probe_s": 0.0}) | findings
-    times = {"time/extract_s": readings.seconds, "time/total_s": time.perf_counter() - start}
+    findings, notices = _analyse(study, chosen_analyses(study.settings, functions))
+    findings = zero_shot.analyse(study) | findings
+    times = {
+        "time/probe_s": Probes.seconds - probing,
+        "time/extract_s": readings.seconds,
+        "time/total_s": time.perf_counter() - start,
+    }
     data = {} if isinstance(study.source, Activations) else {"data_hash": study.source.digest}
     numbers = {"depth": str(readings.depth), "seed": str(study.settings.seed)}
+    numbers["primary_norms"] = study.primary_norms.name
     return Outcome(
         findings | Findings(times),
         study.settings.model_dump(mode="json"),
@@ -62,24 +49,23 @@ def release() -> None:
         loading.release_model()
 
 
-def _analyse(study: Study) -> tuple[Findings, list[str]]:
-    """The findings of the chosen steps, and notices about the classes that they rest on."""
-    settings = study.settings.analysis
-    chosen = {
-        name: analyse
-        for step, analyses in STEPS.items()
-        for name, analyse in analyses.items()
-        if step in settings.steps and (name != "umap" or settings.umap)
-    }
+def _analyse(study: Study, analyses: list[Analysis]) -> tuple[Findings, list[str]]:
+    """The analyses' findings, and notices about the classes that they rest on."""
     try:
         study = matched(study)
     except Undefined as reason:
-        return Findings(omitted=dict.fromkeys(chosen, str(reason))), []
-    findings = gather(study, chosen)
-    try:
-        return findings | Findings({"time/probe_s": study.probes.seconds}), [_kept_classes(study)]
-    except Undefined:
-        return findings, []
+        return Findings(omitted={analysis.name: str(reason) for analysis in analyses}), []
+    analyses = [
+        one if one.step in STEPS else replace(one, analyse=partial(_own, one)) for one in analyses
+    ]
+    kept = attempt(_kept_classes, study)
+    return run_analyses(study, analyses), [] if isinstance(kept, Omitted) else [kept]
+
+
+def _own(analysis: Analysis, study: Study) -> Findings:
+    findings = analysis.analyse(study)
+    refuse_reserved_names(analysis.step, findings)
+    return findings
 
 
 def _kept_classes(study: Study) -> str:

@@ -1,7 +1,7 @@
 """Files of word norms, in the layouts that their publishers and users give them."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from affexp.data.cells import NUMBER, cell_text, fold
@@ -11,41 +11,63 @@ from affexp.data.tables import Column, Table, read_table
 from affexp.data.tables.delimited import parse_delimited
 from affexp.errors import AffexpError
 
-# Every (valence, arousal) that a file gives a word, in the file's order.
-Lexicon = dict[str, list[tuple[float, float]]]
+# The axes that every set has, and that maps are aligned with.
+PLANE = ("valence", "arousal")
 
-_VALENCE = ("valence", "valence mean", "mean valence", "ValMn", "V.Mean.Sum", "VAL", "VAL_M")
-_AROUSAL = ("arousal", "arousal mean", "mean arousal", "AroMn", "A.Mean.Sum", "AROU", "AROU_M")
-COLUMNS = (
-    Column("word", ("word", "words", "term", "description", "label", "emotion"), preferred="word"),
-    Column("valence", _VALENCE),
-    Column("arousal", _AROUSAL),
+_WORD = Column(
+    "word", ("word", "words", "term", "description", "label", "emotion"), preferred="word"
 )
-# NRC-VAD also comes without a header.
-NRC_COLUMNS = tuple(
-    replace(column, usual=(*column.usual, f"column{place}"))
-    for place, column in enumerate(COLUMNS, 1)
-)
+# The publishers' names for an axis, in the order of NRC-VAD's columns.
+_PUBLISHED = {
+    "valence": ("ValMn", "V.Mean.Sum", "VAL", "VAL_M"),
+    "arousal": ("AroMn", "A.Mean.Sum", "AROU", "AROU_M"),
+    "dominance": ("DomMn", "D.Mean.Sum", "DOM", "DOM_M"),
+}
 _MISSING = {"", ".", "-", "na", "n/a", "nan", "null"}
 _SECTION = re.compile(
     r'^[ \t"]*(all|male|female) subjects[ \t,;:"]*$', re.IGNORECASE | re.MULTILINE
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    """Every entry that a file gives each word, in the file's order, with a rating for each axis.
+
+    Beyond valence and arousal, a missing rating is None.
+    """
+
+    axes: tuple[str, ...]
+    entries: dict[str, list[tuple[float | None, ...]]]
+
+
 @lru_cache(maxsize=8)
-def read_lexicon(file: File, columns: tuple[Column, ...] = COLUMNS) -> Lexicon:
-    table = _table(file, columns)
-    cells = [table.column(table.find(column)) for column in columns]
-    lexicon: Lexicon = {}
+def read_lexicon(file: File, further: tuple[str, ...] = (), is_nrc: bool = False) -> Lexicon:
+    """Valence, arousal, and those of the `further` axes that the file has a column for."""
+    columns = {axis: _axis_column(axis) for axis in (*PLANE, *further)}
+    word = _WORD
+    if is_nrc:
+        # It also comes without a header.
+        word = replace(word, usual=(*word.usual, "column1"))
+        for place, axis in enumerate(_PUBLISHED, 2):
+            if column := columns.get(axis):
+                columns[axis] = replace(column, usual=(*column.usual, f"column{place}"))
+    table = _table(file, (word, *(columns[axis] for axis in PLANE)))
+    axes = tuple(a for a, column in columns.items() if a in PLANE or column.matches(table.header))
+    cells = [table.column(table.find(column)) for column in (word, *map(columns.__getitem__, axes))]
+    entries: dict[str, list[tuple[float | None, ...]]] = {}
     for number, *row in zip(table.numbers, *cells, strict=True):
-        word, *ratings = (fold(cell_text(cell)) for cell in row)
+        name, *ratings = (fold(cell_text(cell)) for cell in row)
         # Glasgow's second header row has no word.
-        if word and _MISSING.isdisjoint(ratings):
-            valence, arousal = (_number(rating, table.place(number)) for rating in ratings)
-            lexicon.setdefault(word, []).append((valence, arousal))
-    if not lexicon:
+        if name and _MISSING.isdisjoint(ratings[: len(PLANE)]):
+            values = (None if r in _MISSING else _number(r, table.place(number)) for r in ratings)
+            entries.setdefault(name, []).append(tuple(values))
+    if not entries:
         raise AffexpError(f"{file.path} holds no word with both a valence and an arousal.")
-    return lexicon
+    return Lexicon(axes, entries)
+
+
+def _axis_column(axis: str) -> Column:
+    return Column(axis, (axis, f"{axis} mean", f"mean {axis}", *_PUBLISHED.get(axis, ())))
 
 
 def _table(file: File, columns: tuple[Column, ...]) -> Table:

@@ -1,15 +1,16 @@
-"""Human valence and arousal ratings, matched to a corpus's labels."""
+"""Human ratings of words, matched to a corpus's labels."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import get_args
 
 from affexp.data.cells import fold, listing
 from affexp.data.files import BUNDLED, find_file
-from affexp.data.lexicon import COLUMNS, NRC_COLUMNS, Lexicon, read_lexicon
+from affexp.data.lexicon import PLANE, Lexicon, read_lexicon
 from affexp.errors import AffexpError
-from affexp.settings.schema import NormsSettings
+from affexp.settings.schema import NormsName, NormsSettings
 
 # Glasgow rates some words by sense too. The bare "content" mixes the feeling with the noun.
 SENSES = {"content": "content (happy)"}
@@ -17,21 +18,32 @@ SENSES = {"content": "content (happy)"}
 
 @dataclass(frozen=True)
 class Rating:
+    """A word's value on each axis of its set. None is a missing value."""
+
     word: str
-    valence: float
-    arousal: float
+    values: tuple[float | None, ...]
 
 
 @dataclass(frozen=True)
 class MatchedNorms:
-    """`name` is the set's name in metrics. `ratings` holds the labels that found a word."""
+    """A set of norms: its name in metrics, and the rating of each label that found a word."""
 
     name: str
     ratings: dict[str, Rating]
+    axes: tuple[str, ...] = PLANE
+
+    def on(self, axes: Sequence[str]) -> dict[str, tuple[float, ...]]:
+        """The values of the labels that are rated on all these axes."""
+        places = [self.axes.index(axis) for axis in axes]
+        known = {
+            label: tuple(value for place in places if (value := rating.values[place]) is not None)
+            for label, rating in self.ratings.items()
+        }
+        return {label: values for label, values in known.items() if len(values) == len(axes)}
 
 
 def load_norms(norms: NormsSettings, labels: Sequence[str]) -> tuple[MatchedNorms, ...]:
-    """Glasgow, then each set that the user has a file of."""
+    """Glasgow and each set that the user has a file of, with the primary set first."""
     paths = {
         "glasgow": str(BUNDLED / "glasgow.csv"),
         "anew": norms.anew or os.environ.get("AFFEXP_ANEW"),
@@ -41,13 +53,33 @@ def load_norms(norms: NormsSettings, labels: Sequence[str]) -> tuple[MatchedNorm
     }
     chosen = {fold(label): fold(word) for label, word in norms.words.items()}
     words = {label: chosen.get(fold(label), fold(label)) for label in labels}
-    matched = []
+    further = tuple(axis for axis in dict.fromkeys(map(fold, norms.axes)) if axis not in PLANE)
+    matched = {}
     for name, path in paths.items():
         if path:
             key = "AFFEXP_ANEW" if name == "anew" and not norms.anew else f"norms.{name}"
-            columns = NRC_COLUMNS if name == "nrc_vad" else COLUMNS
-            matched.append(_match(name, read_lexicon(find_file(key, path), columns), words))
-    return tuple(matched)
+            lexicon = read_lexicon(find_file(key, path), further, is_nrc=name == "nrc_vad")
+            matched[name] = _match(name, lexicon, words)
+    for axis in further:
+        if not any(axis in one.axes for one in matched.values()):
+            raise AffexpError(
+                f"norms.axes names {axis!r}, but no set of norms has such a column. Add it to the "
+                "file of norms.custom, or take it off the list."
+            )
+    primary = matched.pop(_primary(norms, matched))
+    return primary, *matched.values()
+
+
+def _primary(norms: NormsSettings, matched: dict[str, MatchedNorms]) -> str:
+    """The user's choice, or else the preferred set among those that rate enough labels."""
+    if norms.primary == "auto":
+        names = [name for name in get_args(NormsName) if name in matched]
+        return min(names, key=lambda name: len(matched[name].ratings) < norms.min_classes)
+    if norms.primary not in matched:
+        raise AffexpError(
+            f"norms.primary={norms.primary} needs that set's file: add norms.{norms.primary}=PATH."
+        )
+    return norms.primary
 
 
 def coverage(norms: Sequence[MatchedNorms], labels: Sequence[str]) -> tuple[str, ...]:
@@ -73,16 +105,16 @@ def coverage(norms: Sequence[MatchedNorms], labels: Sequence[str]) -> tuple[str,
 
 def _match(name: str, lexicon: Lexicon, words: dict[str, str]) -> MatchedNorms:
     """A published set's first entry for a word counts. The user's own must not be in doubt."""
-    ratings = {}
+    ratings, entries = {}, lexicon.entries
     for label, wanted in words.items():
-        if word := next((form for form in _forms(wanted) if form in lexicon), None):
-            if name == "custom" and len(set(lexicon[word])) > 1:
+        if word := next((form for form in _forms(wanted) if form in entries), None):
+            if name == "custom" and len(set(entries[word])) > 1:
                 raise AffexpError(
-                    f"norms.custom rates {word!r} {len(lexicon[word])} times, differently. "
+                    f"norms.custom rates {word!r} {len(entries[word])} times, differently. "
                     "Give each word one row, with its mean ratings."
                 )
-            ratings[label] = Rating(word, *lexicon[word][0])
-    return MatchedNorms(name, ratings)
+            ratings[label] = Rating(word, entries[word][0])
+    return MatchedNorms(name, ratings, lexicon.axes)
 
 
 def _forms(word: str) -> list[str]:

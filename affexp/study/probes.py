@@ -4,17 +4,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from affexp.cache import Arrays, Cache, Entry, content_key
+from affexp.cache.code import Code
 from affexp.errors import AffexpError
 from affexp.numerics.scaling import standardizer
 from affexp.settings import Settings
 from affexp.study.activations import Activations
 from affexp.study.selection import Selection
 
-FORMAT = 1
+_CODE = Code(__file__)
 # The weights and margins of the pairs that are solved together; the solver holds a dozen copies.
 BATCH_VALUES = 12_000_000
 # Two kinds of cache entry, because most analyses need no weights.
@@ -38,16 +40,18 @@ class LayerProbes:
 class Probes:
     """Fits each pair of a layer once, whichever selection or process asks for it.
 
-    `key` identifies the way of fitting, and `seconds` is the time that fitting has taken so far.
+    `key` identifies the way of fitting, and `seconds` is the time that this process has spent on
+    fitting probes, for any study.
     """
+
+    seconds: ClassVar[float] = 0.0
 
     def __init__(
         self, readings: Activations, selection: Selection, settings: Settings, cache: Cache
     ) -> None:
         self._readings, self._selection, self._settings = readings, selection, settings
         self._cache = cache
-        self.key = content_key(FORMAT, settings.protocol.standardize, settings.analysis.probe_c)
-        self.seconds = 0.0
+        self.key = content_key(_CODE.key, settings.protocol.standardize, settings.analysis.probe_c)
 
     def at(self, layer: int) -> LayerProbes:
         stored = self._stored(layer, _HYPERPLANES)
@@ -118,7 +122,7 @@ class Probes:
                 entry.write(
                     content_key(keys), arrays | {"pairs": np.frombuffer(keys.encode(), np.uint8)}
                 )
-        self.seconds += time.perf_counter() - start
+        Probes.seconds += time.perf_counter() - start
 
     def _fit_batch(
         self, layer: int, x: np.ndarray, scale: np.ndarray, batch: np.ndarray

@@ -30,8 +30,8 @@ def finish(folder, model, **sections):
     settings = make_settings(
         model=model, analysis={"min_class_count": 5, "bootstrap": 19}, **sections
     )
-    made_up = MatchedNorms("anew", {name: Rating(name, 100.0, 200.0) for name in LABELS})
-    norms = (made_up, *load_norms(settings.norms, LABELS))
+    made_up = MatchedNorms("anew", {name: Rating(name, (100.0, 200.0)) for name in LABELS})
+    norms = (*load_norms(settings.norms, LABELS), made_up)
     study = Study(settings, Corpus.of(texts, labels), norms, Cache(folder / "cache"))
     findings = confidence.analyse(study)
     for name, content in findings.files.items():
@@ -77,7 +77,7 @@ def test_it_repeats_the_runs_test_scores_without_the_cache(finished):
     np.testing.assert_allclose(scored[columns], tested[columns], atol=1e-3)
 
 
-def test_only_glasgow_ratings_are_saved(run):
+def test_only_the_primary_ratings_are_saved(run):
     ratings = load_file(run / "predictor.safetensors")["ratings"]
     assert 1 <= ratings.min() < ratings.max() <= 9
     assert "anew" not in (run / "predictor.json").read_text()

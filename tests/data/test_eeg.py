@@ -42,7 +42,7 @@ def study_of(path, arrays):
 def test_planted_band_effects_give_back_their_geometry(tmp_path):
     arrays = recording(effect=0.25)
     study = study_of(tmp_path / "eeg.npz", arrays)
-    points = classical_mds(dissimilarities(study)[0]).coordinates[:, :2]
+    points = classical_mds(dissimilarities(study).values[0]).coordinates[:, :2]
     assert procrustes_r2(points, PLANE) > 0.85
     assert len(set(zip(arrays["subjects"], study.selection.folds, strict=True))) == 20
 
@@ -56,7 +56,7 @@ def test_effects_of_subject_alone_give_none(tmp_path, one_class_each):
     study = study_of(tmp_path / "eeg.npz", arrays)
     # Of 15 pairs tested at 5%, a few may pass by chance.
     assert np.count_nonzero(pair_p_values(study) < 0.05) <= 3
-    assert np.count_nonzero(dissimilarities(study)) <= 6
+    assert np.count_nonzero(dissimilarities(study).values) <= 6
 
 
 @pytest.fixture

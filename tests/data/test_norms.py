@@ -12,12 +12,13 @@ from affexp.data.files import BUNDLED
 from affexp.data.goemotions import SENTIMENT
 from affexp.data.norms import Rating, coverage, load_norms
 from affexp.errors import AffexpError
+from affexp.settings import make_settings
 from tests.support.sources import section
 
 RATED = {"joy": (1.25, 2.5), "sad": (3.75, 4.5), "null": (5.25, 6.5), "TRUE": (7.75, 8.5)}
 LABELS = ("joy", "sadness", "null", "true", "absent")
 EXPECTED = {
-    label: Rating(word.lower(), *values)
+    label: Rating(word.lower(), values)
     for label, (word, values) in zip(LABELS, RATED.items(), strict=False)
 }
 
@@ -78,7 +79,7 @@ def norms_of(labels, **keys):
 @pytest.mark.parametrize(("key", "name", "content"), LAYOUTS, ids=lambda value: value[:12])
 def test_every_layout_gives_the_same_ratings(tmp_path, key, name, content):
     (tmp_path / name).write_bytes(content.encode())
-    glasgow, own = norms_of(LABELS, **{key: str(tmp_path / name)})
+    glasgow, own = norms_of(LABELS, primary="glasgow", **{key: str(tmp_path / name)})
     assert (glasgow.name, own.name, own.ratings) == ("glasgow", key, EXPECTED)
 
 
@@ -128,7 +129,7 @@ FULL_GLASGOW = Path(os.environ.get("AFFEXP_DATA", ""), "glasgow", "glasgow_norms
 @pytest.mark.skipif(not FULL_GLASGOW.exists(), reason="needs a full copy of the Glasgow Norms")
 def test_the_extract_equals_the_full_norms():
     words = [row[0] for row in csv.reader((BUNDLED / "glasgow.csv").read_text().splitlines()[4:])]
-    extract, full = norms_of(words, custom=str(FULL_GLASGOW))
+    full, extract = norms_of(words, custom=str(FULL_GLASGOW))
     assert extract.ratings == full.ratings
     assert len(extract.ratings) > 250
 
@@ -154,4 +155,40 @@ def test_bad_norms_are_refused(tmp_path, content, message):
 def test_any_rating_survives_either_decimal_mark(tmp_path_factory, valence, arousal, mark):
     path = tmp_path_factory.mktemp("norms") / "own.csv"
     path.write_text(f"word;valence;arousal\njoy;{valence};{arousal}\n".replace(".", mark))
-    assert norms_of(["joy"], custom=str(path))[1].ratings["joy"] == Rating("joy", valence, arousal)
+    assert norms_of(["joy"], custom=str(path))[1].ratings["joy"] == Rating(
+        "joy", (valence, arousal)
+    )
+
+
+def test_the_primary_set_comes_first(tmp_path):
+    labels = ["anger", "fear", "joy", "love", "pride"]
+    paths = {}
+    for name, count in (("anew", 5), ("custom", 5), ("warriner", 2)):
+        rows = [f"{word},{index},{index % 2}" for index, word in enumerate(labels[:count])]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["word,valence,arousal", *rows]))
+        paths[name] = str(tmp_path / f"{name}.csv")
+
+    def primary(*names, **keys):
+        settings = make_settings(norms={name: paths[name] for name in names} | keys)
+        return load_norms(settings.norms, labels)[0].name
+
+    assert [primary(), primary("custom"), primary("custom", "anew")] == [
+        "glasgow",
+        "custom",
+        "anew",
+    ]
+    assert primary("warriner") == primary("anew", primary="glasgow") == "glasgow"
+    with pytest.raises(AffexpError, match=r"norms\.anew=PATH"):
+        primary(primary="anew")
+
+
+def test_a_further_axis_is_a_column(tmp_path):
+    path = tmp_path / "own.csv"
+    path.write_text("word,Novelty,valence,arousal\njoy,3,8,7\nfear,,2,6\n")
+    settings = make_settings(norms={"custom": str(path), "axes": ["novelty"], "primary": "custom"})
+    own, glasgow = load_norms(settings.norms, ["fear", "joy"])
+    assert own.on(["novelty", "valence"]) == {"joy": (3, 8)}
+    assert len(own.on(["valence"])) == 2
+    assert "novelty" not in glasgow.axes
+    with pytest.raises(AffexpError, match="no set of norms has such a column"):
+        load_norms(make_settings(norms={"axes": ["novelty"]}).norms, ["joy"])

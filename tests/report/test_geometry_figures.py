@@ -77,7 +77,7 @@ def test_the_map_is_the_best_layer_beside_the_first_norms_that_can_be_tested():
         f"R² = {r2[best]:.2f}, corrected p = {found.series['most_p_corrected'][best]:.3g}"
     )
     assert human.get_title() == "Human ratings (most)\n13 of 14 classes"
-    expected = [(rating.valence, rating.arousal) for _, rating in ratings[1:]]
+    expected = [rating.values for _, rating in ratings[1:]]
     assert np.array_equal(human.lines[0].get_xydata(), expected)
 
 
@@ -85,7 +85,7 @@ def test_a_umap_map_survives_the_folder_with_an_unrated_class(tmp_path):
     study = plane_study(classes=12)
     ratings = study.norms[0].ratings
     study = replace(study, norms=(MatchedNorms("most", dict(list(ratings.items())[1:])),))
-    planted = np.array([[(rating.arousal, -rating.valence) for rating in ratings.values()]])
+    planted = np.array([[(rating.values[1], -rating.values[0]) for rating in ratings.values()]])
     found = alignment.align(study, [2], planted, "umap", "umap_")
     write_run(Outcome(found, study.settings.model_dump(mode="json"), {}), tmp_path)
     assert [path.name for path in tmp_path.glob("figures/*.png")] == ["umap_map.png"]

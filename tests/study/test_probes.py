@@ -107,10 +107,11 @@ def test_whatever_decides_a_probe_is_in_its_key(fitted, change):
 def test_cached_probes_load_no_vectors():
     first = uneven_study()
     expected = first.probes.accuracy(0)
+    seconds = first.probes.seconds
     again = first.on(replace(first.readings, layer=lambda _: pytest.fail("loaded"))).probes
     np.testing.assert_array_equal(again.accuracy(0), expected)
     assert len(again.at(0).weights) == len(again.held_out(0)) == 6
-    assert again.seconds == 0 < first.probes.seconds
+    assert again.seconds == seconds > 0
     assert (first.probes.accuracy(1) != expected).any()
 
 

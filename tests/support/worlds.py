@@ -17,7 +17,7 @@ def feature_set(features, labels, gold, answers=None, groups=None):
 def plane_study(
     classes=8, items=40, width=12, layers=3, signal=1.0, errors=0.0, seed=0, **sections
 ):
-    """Classes on a valence-arousal plane, with made-up norms named "planted".
+    """Classes on a valence-arousal plane, with made-up norms named "custom".
 
     A share `errors` of the items is answered wrongly, at random. `signal=0` gives pure noise.
     """
@@ -30,7 +30,8 @@ def plane_study(
     wrong = (gold + draw.integers(1, classes, len(gold))) % classes
     answers = np.where(draw.random(len(gold)) < errors, wrong, gold) if errors else None
     norms = MatchedNorms(
-        "planted", {name: Rating(name, *row) for name, row in zip(labels, ratings, strict=True)}
+        "custom",
+        {name: Rating(name, tuple(row)) for name, row in zip(labels, ratings, strict=True)},
     )
     quick = {"min_class_count": 10, "min_pair_count": 5, "permutations": 199, "bootstrap": 99}
     settings = make_settings(**sections | {"analysis": quick | sections.get("analysis", {})})

@@ -1,51 +1,101 @@
 """The dissimilarity of every two kept classes, in every layer."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
-from affexp.analyses.geometry.class_means import cosine_distances, crossnobis_distances
-from affexp.cache import Arrays, content_key
+from affexp.analyses.caching import cached
+from affexp.analyses.geometry.class_means import class_means
 from affexp.console import with_progress
+from affexp.errors import AffexpError, Undefined
 from affexp.numerics.geometry.mds import pair_form, square_form
+from affexp.numerics.geometry.means import FoldMeans, squared_distances
 from affexp.numerics.inference.chance import chance_p
 from affexp.settings import Settings
 from affexp.study.stages import Study
 
 CHANCE = 0.5
+# The config keys that decide the dissimilarities, for `cached`.
+DISTANCE_KEYS = (
+    *("analysis.distance", "analysis.pair_filter", "dataset.name"),
+    *("analysis.permutations", "analysis.alpha"),
+)
 
 
-def dissimilarities(study: Study) -> np.ndarray:
-    """`analysis.distance`, layers x classes x classes. A filtered pair is as close as chance."""
-    distance = study.settings.analysis.distance
-    passed = np.asarray(True)
+@dataclass(frozen=True)
+class ProbeDistance:
+    """A function of each pair's test accuracy."""
+
+    of_accuracy: Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class MeanDistance:
+    """A classes x classes function of the class means, which needs `folds` of them.
+
+    It gets an interval if it has `slopes`, which give a Gram matrix to redraw, and `of_gram`.
+    """
+
+    of_means: Callable[[FoldMeans], np.ndarray]
+    folds: int = 1
+    slopes: Callable[[FoldMeans], tuple[np.ndarray, np.ndarray]] | None = None
+    of_gram: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+DISTANCES: dict[str, ProbeDistance | MeanDistance] = {
+    "probe": ProbeDistance(lambda accuracy: accuracy),
+    "probe_rescaled": ProbeDistance(lambda accuracy: (2 * accuracy - 1).clip(0)),
+    "cosine": MeanDistance(
+        FoldMeans.cosine, 1, FoldMeans.cosine_slopes, lambda gram: squared_distances(gram) / 2
+    ),
+    "crossnobis": MeanDistance(
+        FoldMeans.crossnobis, 2, FoldMeans.gram_slopes, lambda gram: squared_distances(gram) ** 0.5
+    ),
+}
+
+
+def chosen_distance(settings: Settings) -> ProbeDistance | MeanDistance:
+    if (name := settings.analysis.distance) not in DISTANCES:
+        raise AffexpError(f"analysis.distance={name!r} should be one of {', '.join(DISTANCES)}.")
+    return DISTANCES[name]
+
+
+@dataclass(frozen=True, eq=False)
+class Dissimilarities:
+    """`values` is layers x labels x labels."""
+
+    layers: tuple[int, ...]
+    labels: tuple[str, ...]
+    values: np.ndarray
+
+
+@cached(*DISTANCE_KEYS)
+def dissimilarities(study: Study) -> Dissimilarities:
+    """The matrices of `analysis.distance`. A pair that is filtered out is as close as chance."""
+    distance, passed = chosen_distance(study.settings), np.asarray(True)
     if filters_pairs(study.settings):
         passed = pair_p_values(study) < study.settings.analysis.alpha
-    if distance in ("probe", "probe_rescaled"):
-        return from_accuracy(np.where(passed, accuracies(study), CHANCE), distance)
-    measure = {"cosine": cosine_distances, "crossnobis": crossnobis_distances}[distance]
-    stored = study.cache.get_or_compute(
-        "geometry",
-        content_key("distances-1", study.key, study.settings.seed, distance),
-        lambda: {"pairs": np.array([pair_form(measure(study, layer)) for layer in study.layers])},
-    )
-    return square_form(np.where(passed, stored["pairs"], 0).astype(float))
+    if isinstance(distance, ProbeDistance):
+        pairs = distance.of_accuracy(np.where(passed, accuracies(study), CHANCE))
+    else:
+        means = (class_means(study, layer) for layer in study.layers)
+        pairs = np.array([pair_form(distance.of_means(one)) for one in means])
+        if (undefined := np.isnan(pairs).any(axis=1)).any():
+            raise Undefined(
+                f"the class means of layer {study.layers[undefined.argmax()]} have no "
+                f"{study.settings.analysis.distance} distance, as when one of them is zero. "
+                "Set analysis.distance=crossnobis."
+            )
+        pairs = np.where(passed, pairs, 0)
+    return Dissimilarities(study.layers, study.selection.classes, square_form(pairs.astype(float)))
 
 
-def from_accuracy(accuracy: np.ndarray, distance: str) -> np.ndarray:
-    """The `probe` or `probe_rescaled` matrices of `accuracy[..., pairs]`."""
-    accuracy = np.asarray(accuracy, float)
-    return square_form({"probe": accuracy, "probe_rescaled": (2 * accuracy - 1).clip(0)}[distance])
-
-
+@cached()
 def accuracies(study: Study) -> np.ndarray:
     """The probes' test accuracy, layers x pairs."""
-
-    def compute() -> Arrays:
-        layers = with_progress("Probing layers", study.layers)
-        return {"pairs": np.array([study.probes.accuracy(layer) for layer in layers], float)}
-
-    return study.cache.get_or_compute("geometry", content_key("accuracies-1", study.key), compute)[
-        "pairs"
-    ]
+    layers = with_progress("Probing layers", study.layers)
+    return np.array([study.probes.accuracy(layer) for layer in layers], float)
 
 
 def filters_pairs(settings: Settings) -> bool:
@@ -53,17 +103,9 @@ def filters_pairs(settings: Settings) -> bool:
     return settings.dataset.name == "eeg" if chosen == "auto" else bool(chosen)
 
 
+@cached("analysis.permutations")
 def pair_p_values(study: Study) -> np.ndarray:
     """Each probe's test against chance, layers x pairs."""
-    key = content_key(
-        "chance-1", study.key, study.settings.seed, study.settings.analysis.permutations
-    )
-    return study.cache.get_or_compute("geometry", key, lambda: {"pairs": _test_pairs(study)})[
-        "pairs"
-    ]
-
-
-def _test_pairs(study: Study) -> np.ndarray:
     readings, selection, probes = study.readings, study.selection, study.probes
     answers = [
         [np.sign(log_odds).astype(np.int8) for log_odds in probes.held_out(layer)]

@@ -5,9 +5,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.geometry.alignment import middle_layer, with_ratings
-from affexp.analyses.geometry.distances import dissimilarities
-from affexp.analyses.geometry.layerwise import MORE_CLASSES, medians, remembered_geometry
+from affexp.analyses.caching import cached
+from affexp.analyses.geometry.distances import DISTANCE_KEYS, dissimilarities
+from affexp.analyses.geometry.layerwise import MORE_CLASSES, medians, middle_layer
+from affexp.analyses.geometry.rated import with_ratings
 from affexp.errors import Undefined
 from affexp.numerics.geometry.isomap import Isomap, best_isomap, elbow_rank, geodesic_ratios
 from affexp.numerics.geometry.mds import classical_mds
@@ -21,29 +22,34 @@ PERCENTILES = {"geodesic_ratio_p10": 10, "geodesic_ratio_p90": 90}
 
 
 def analyse(study: Study) -> Findings:
-    used = {"isomap_k", "trust_neighbors", "max_rank", "residual_drop"}
-    inputs = study.settings.analysis.model_dump(include=used)
-    findings = remembered_geometry(study, "isomap-1", inputs, _isomap)
+    findings = _isomap(study)
     if (lines := findings.tables["isomap_coordinates"]).empty:
         return findings
     # Outside the cached part, which other norms must not invalidate.
     return findings | Findings(tables={"isomap_line": with_ratings(middle_layer(lines), study)})
 
 
+@cached(
+    *DISTANCE_KEYS,
+    "analysis.isomap_k",
+    "analysis.trust_neighbors",
+    "analysis.max_rank",
+    "analysis.residual_drop",
+)
 def _isomap(study: Study) -> Findings:
     settings, labels = study.settings.analysis, study.selection.classes
     ks = _candidates(settings, len(labels))
-    figures, pieces, lines = [], [], []
-    for layer, distances in zip(study.layers, dissimilarities(study), strict=True):
+    measures, pieces, lines = [], [], []
+    for layer, distances in zip(study.layers, dissimilarities(study).values, strict=True):
         isomap = best_isomap(distances, ks, settings.trust_neighbors)
-        figures.append(_figures(distances, isomap, settings))
+        measures.append(_measures(distances, isomap, settings))
         if isomap is None:
             pieces.append(layer)
         elif isomap.embedding.is_unique(1):
             positions = zip(labels, isomap.embedding.coordinates[:, 0], strict=True)
             lines += [(layer, label, x) for label, x in positions]
     series = {
-        str(name): by_layer(study.layers, values) for name, values in pd.DataFrame(figures).items()
+        str(name): by_layer(study.layers, values) for name, values in pd.DataFrame(measures).items()
     }
     table = pd.DataFrame(lines, columns=["layer", "label", "x"])
     findings = Findings(series=series, tables={"isomap_coordinates": table})
@@ -86,22 +92,22 @@ def _candidates(settings: AnalysisSettings, size: int) -> range:
     return range(settings.isomap_k, settings.isomap_k + 1)
 
 
-def _figures(
+def _measures(
     distances: np.ndarray, isomap: Isomap | None, settings: AnalysisSettings
 ) -> dict[str, float]:
-    """One layer's figures; those that are undefined are absent or NaN."""
-    mds, neighbors, figures = classical_mds(distances), settings.trust_neighbors, {}
+    """One layer's measures; those that are undefined are absent or NaN."""
+    mds, neighbors, measures = classical_mds(distances), settings.trust_neighbors, {}
     for rank in range(1, settings.max_rank + 1):
         flat = float(embedding_trust(distances, mds, rank, neighbors))
-        figures[f"trust_mds_{rank}"] = flat
+        measures[f"trust_mds_{rank}"] = flat
         if isomap is not None:
             curved = float(embedding_trust(distances, isomap.embedding, rank, neighbors))
-            figures |= {f"trust_isomap_{rank}": curved, f"trust_gain_{rank}": curved - flat}
+            measures |= {f"trust_isomap_{rank}": curved, f"trust_gain_{rank}": curved - flat}
     if isomap is None:
-        return figures
-    figures["isomap_k"] = isomap.k
+        return measures
+    measures["isomap_k"] = isomap.k
     if (elbow := elbow_rank(isomap, settings.residual_drop)) and mds.is_unique(elbow):
         ratios = geodesic_ratios(isomap, mds.coordinates[:, :elbow])
-        figures["geodesic_rank"] = elbow
-        figures |= {name: float(np.percentile(ratios, at)) for name, at in PERCENTILES.items()}
-    return figures
+        measures["geodesic_rank"] = elbow
+        measures |= {name: float(np.percentile(ratios, at)) for name, at in PERCENTILES.items()}
+    return measures

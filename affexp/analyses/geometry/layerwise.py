@@ -1,12 +1,11 @@
 """What the analyses of each layer's dissimilarities share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
-from affexp.analyses.geometry.distances import filters_pairs
-from affexp.results import Findings, remembered
-from affexp.study.stages import Study
+from affexp.results import Findings
 
 DEGENERATE = (
     "in no layer do the distances decide it, as when they are all equal or zero. "
@@ -15,14 +14,10 @@ DEGENERATE = (
 MORE_CLASSES = "Lower analysis.min_class_count, or set analysis.items=all, to keep more classes."
 
 
-def remembered_geometry(
-    study: Study, name: str, inputs: object, compute: Callable[[Study], Findings]
-) -> Findings:
-    """Cached under `inputs` and all that decides the dissimilarities."""
-    settings, analysis = study.settings, study.settings.analysis
-    pair_filter = (analysis.permutations, analysis.alpha) if filters_pairs(settings) else None
-    key = study.key, settings.seed, analysis.distance, pair_filter, inputs
-    return remembered(study.cache, name, key, lambda: compute(study))
+def middle_layer(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the middle one of a table's layers."""
+    layers = np.unique(table["layer"])
+    return table[table["layer"] == layers[len(layers) // 2]].reset_index(drop=True)
 
 
 def medians(family: str, series: dict[str, dict[int, float]], names: Iterable[str]) -> Findings:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from affexp.analyses.geometry.distances import DISTANCES, ProbeDistance
 from affexp.analyses.geometry.layerwise import DEGENERATE
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.geometry.similarity import similarity_test
@@ -77,4 +78,5 @@ def _matrices(table: pd.DataFrame, labels: list[str]) -> tuple[np.ndarray, np.nd
 
 def _depends_on_class_sizes(outcome: Outcome) -> bool:
     analysis = outcome.settings["analysis"]
-    return analysis["distance"].startswith("probe") and analysis["items_per_class"] is None
+    by_probes = isinstance(DISTANCES.get(analysis["distance"]), ProbeDistance)
+    return by_probes and analysis["items_per_class"] is None

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.geometry.distances import dissimilarities
-from affexp.analyses.geometry.layerwise import MORE_CLASSES, medians, remembered_geometry
+from affexp.analyses.caching import cached
+from affexp.analyses.geometry.distances import DISTANCE_KEYS, dissimilarities
+from affexp.analyses.geometry.layerwise import MORE_CLASSES, medians
 from affexp.numerics.geometry.mds import classical_mds
 from affexp.numerics.geometry.spectrum import eigengap_test, negative_mass, participation_ratio
 from affexp.results import Findings, by_layer
@@ -15,18 +16,18 @@ GAPS = 3
 MIN_CLASSES = 4
 
 
+def participation(study: Study) -> dict[int, float]:
+    """The participation ratio of each layer that has one."""
+    values = classical_mds(dissimilarities(study).values).eigenvalues
+    return by_layer(study.layers, participation_ratio(values))
+
+
+@cached(*DISTANCE_KEYS)
 def analyse(study: Study) -> Findings:
-    settings = study.settings.analysis
-    return remembered_geometry(
-        study, "spectrum-1", (settings.permutations, settings.alpha), _spectrum
-    )
-
-
-def _spectrum(study: Study) -> Findings:
-    distances = dissimilarities(study)
+    distances = dissimilarities(study).values
     values = classical_mds(distances).eigenvalues
     series = {
-        "participation_ratio": by_layer(study.layers, participation_ratio(values)),
+        "participation_ratio": participation(study),
         "negative_mass": by_layer(study.layers, negative_mass(values)),
     }
     size = values.shape[1]

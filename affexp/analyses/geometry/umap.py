@@ -6,15 +6,17 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from affexp.analyses.geometry.alignment import align, alignment_inputs
-from affexp.analyses.geometry.distances import dissimilarities
-from affexp.analyses.geometry.layerwise import DEGENERATE, MORE_CLASSES, remembered_geometry
+from affexp.analyses.caching import cached
+from affexp.analyses.geometry.distances import DISTANCE_KEYS, dissimilarities
+from affexp.analyses.geometry.layerwise import DEGENERATE, MORE_CLASSES
+from affexp.analyses.geometry.maps import ALIGNMENT_KEYS, align, map_findings
 from affexp.console import with_progress
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.geometry.mds import pair_form
 from affexp.numerics.geometry.trustworthiness import most_trusted, trustworthiness
 from affexp.numerics.inference.permutation import ROUNDING, canonical_order
 from affexp.results import Findings
+from affexp.settings import Settings
 from affexp.study.stages import Study
 
 NEIGHBORS = range(3, 13)
@@ -22,27 +24,30 @@ MIN_CLASSES = 5
 _MISSING = 'UMAP is not installed. Run pip install ".[umap]", or set analysis.umap=false.'
 
 
-def require() -> None:
-    if find_spec("umap") is None:
+def enabled(settings: Settings) -> bool:
+    return bool(settings.analysis.umap)
+
+
+def check(study: Study) -> None:
+    if study.settings.analysis.umap is True and find_spec("umap") is None:
         raise AffexpError(_MISSING)
 
 
 def analyse(study: Study) -> Findings:
-    settings = study.settings.analysis
-    if settings.umap == "auto" and find_spec("umap") is None:
+    if find_spec("umap") is None:
         raise Undefined(_MISSING)
-    require()
-    inputs = alignment_inputs(study), settings.trust_neighbors, version("umap-learn")
-    return remembered_geometry(study, "umap-1", inputs, _umap)
+    return _umap(study, version("umap-learn"))
 
 
-def _umap(study: Study) -> Findings:
+@cached(*DISTANCE_KEYS, *ALIGNMENT_KEYS, "analysis.trust_neighbors")
+def _umap(study: Study, release: str) -> Findings:
+    """`release`, the version of umap-learn, is only there to be in the cache key."""
     if (size := len(study.selection.classes)) < MIN_CLASSES:
         raise Undefined(f"UMAP needs {MIN_CLASSES} classes, and {size} are kept. {MORE_CLASSES}")
     counts = [count for count in NEIGHBORS if count < size]
     maps, trust, neighbors = {}, {}, {}
     for layer, distances in zip(
-        with_progress("UMAP", study.layers), dissimilarities(study), strict=True
+        with_progress("UMAP", study.layers), dissimilarities(study).values, strict=True
     ):
         if np.ptp(pair_form(distances)) > ROUNDING * distances.max():
             tried = np.array([_embed(distances, count, study.settings.seed) for count in counts])
@@ -55,7 +60,8 @@ def _umap(study: Study) -> Findings:
         {"umap/trust": float(np.median(list(trust.values())))},
         {"trust_umap": trust, "umap_neighbors": dict(neighbors)},
     )
-    return findings | align(study, list(maps), np.array(list(maps.values())), "umap", "umap_")
+    aligned = align(study, tuple(maps), np.array(list(maps.values())))
+    return findings | map_findings(study, aligned, "umap", "umap_")
 
 
 def _embed(distances: np.ndarray, neighbors: int, seed: int) -> np.ndarray:

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from affexp.analyses.geometry.rated import rated_classes
+from affexp.data.lexicon import PLANE
 from affexp.errors import Undefined
 from affexp.study.stages import Study, resolve_layers
 
@@ -65,9 +66,10 @@ def _probe_normals(study: Study, source: str, target: str, layers: tuple[int, ..
 
 
 def _rating_axis(study: Study, layer: int) -> np.ndarray:
-    """How the class means move with one rating while the other is held fixed."""
-    classes, ratings = rated_classes(study, study.norms[0])
-    vectors = study.readings.layer(layer)
-    means = np.array([vectors[study.selection.members[index]].mean(axis=0) for index in classes])
-    slopes = np.linalg.lstsq(ratings - ratings.mean(axis=0), means - means.mean(axis=0))[0]
-    return slopes[("valence", "arousal").index(study.settings.steering.direction)]
+    """How the class means move with one rating beyond valence and arousal."""
+    axis = study.settings.steering.direction
+    axes = tuple(dict.fromkeys((*PLANE, axis)))
+    rated, vectors = rated_classes(study, study.primary_norms, axes), study.readings.layer(layer)
+    means = np.array([vectors[study.selection.members[i]].mean(axis=0) for i in rated.classes])
+    centred = rated.ratings - rated.ratings.mean(axis=0)
+    return np.linalg.lstsq(centred, means - means.mean(axis=0))[0][axes.index(axis)]

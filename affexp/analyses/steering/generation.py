@@ -1,21 +1,27 @@
 """Does adding a direction change the valence of what the model writes, and at what cost?"""
 
-from dataclasses import asdict
-
 import numpy as np
 import pandas as pd
 
+from affexp.analyses.caching import cached
 from affexp.analyses.steering.directions import route, steering_layers, unit, unit_directions
 from affexp.analyses.steering.effects import effects
 from affexp.console import progress
 from affexp.errors import AffexpError, Undefined
 from affexp.lm.checkpoint import Checkpoint, find_checkpoint
-from affexp.results import Findings, remembered
+from affexp.results import Findings, Omitted, attempt
 from affexp.study.extraction import PromptedModel
 from affexp.study.stages import Study
 
 
-def require(study: Study) -> tuple[PromptedModel, Checkpoint, str]:
+def check(study: Study) -> None:
+    """Among other steps, undefined steering is left out; alone, there would be nothing to run."""
+    found = attempt(_require, study)
+    if isinstance(found, Omitted) and study.settings.analysis.steps == ("steering",):
+        raise AffexpError(f"analysis=steering: {found.reason}")
+
+
+def _require(study: Study) -> tuple[PromptedModel, Checkpoint, str]:
     """The model to steer, the scorer and its label. Loads nothing."""
     prompted, steering = study.prompted, study.settings.steering
     if prompted is None or prompted.checkpoint.kind != "causal":
@@ -39,33 +45,30 @@ def require(study: Study) -> tuple[PromptedModel, Checkpoint, str]:
 
 
 def analyse(study: Study) -> Findings:
-    prompted, scorer, label = require(study)
-    settings = study.settings
-    layers = steering_layers(study)
-    directions = unit_directions(study, layers)
-
-    def generate() -> Findings:
-        from affexp.lm.scorer import label_probability
-
-        texts, direction = _generate(study, prompted, layers, directions)
-        texts["score"] = label_probability(
-            scorer, label, list(texts["text"]), settings.model.device
-        )
-        return Findings(
-            tables={"steering_texts": texts}, files={"direction.safetensors": direction}
-        )
-
-    # Keyed by what the directions came from: their last bits depend on the machine.
-    inputs = (
-        study.with_analysis(classes=None).key,
-        [asdict(norms) for norms in study.norms[:1]],
-        settings.steering.model_dump(),
-        settings.analysis.classes,
-        settings.seed,
-        scorer.commit,
+    scorer, layers = _require(study)[1], steering_layers(study)
+    texts, direction = _scored_texts(study, layers, scorer.commit)
+    generated = Findings(
+        tables={"steering_texts": texts}, files={"direction.safetensors": direction}
     )
-    generated = remembered(study.cache, "steering-1", inputs, generate)
-    return generated | effects(generated.tables["steering_texts"], layers, settings)
+    return generated | effects(texts, layers, study.settings)
+
+
+# Keyed by what the directions come from, since their last bits depend on the machine.
+@cached(
+    *("steering", "norms", "analysis.classes"),
+    data=lambda study: study.with_analysis(classes=None).key,
+)
+def _scored_texts(
+    study: Study, layers: tuple[int, ...], scorer_commit: str
+) -> tuple[pd.DataFrame, bytes]:
+    """The texts with their scores, and the direction's file. The commit is for the cache key."""
+    from affexp.lm.scorer import label_probability
+
+    prompted, scorer, label = _require(study)
+    texts, direction = _generate(study, prompted, layers, unit_directions(study, layers))
+    device = study.settings.model.device
+    scores = label_probability(scorer, label, list(texts["text"]), device)
+    return texts.assign(score=scores), direction
 
 
 def _generate(

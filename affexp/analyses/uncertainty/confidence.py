@@ -6,48 +6,46 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr, softmax
 
-from affexp.analyses.geometry.rated import AXES
+from affexp.analyses.caching import cached
 from affexp.analyses.uncertainty.cross_fitting import cross_fit, label_scores
-from affexp.analyses.uncertainty.detection import assess
+from affexp.analyses.uncertainty.detection import ASSESSMENT_KEYS, assess
 from affexp.analyses.uncertainty.margins import on_correct_items
 from affexp.analyses.uncertainty.predictor import CARD_FILE, WEIGHTS_FILE, write_card
-from affexp.numerics.calibration.detection import auc, auc_within, brier, reliability, risk_at
-from affexp.results import Findings, remembered
+from affexp.data.lexicon import PLANE
+from affexp.numerics.calibration.detection import auc, auc_within, brier, calibration_curve, risk_at
+from affexp.results import Findings
 from affexp.study.stages import Study
 
-# The one set whose licence lets a predictor pass its ratings on.
-OPEN_NORMS = "glasgow"
 COVERAGE = np.arange(1, 101) / 100
 
 
 def analyse(study: Study) -> Findings:
-    study, answers = on_correct_items(study)
-    readings, ratings = study.readings, _ratings(study)
-    used = study.settings.analysis.model_dump(include={"ece_bins", "bootstrap", "alpha"})
-    inputs = (study.key, study.settings.seed, used, label_scores(study), ratings)
-    findings = remembered(
-        study.cache, "confidence-1", inputs, lambda: _compute(study, answers, ratings)
-    )
+    findings = _compute(on_correct_items(study)[0])
     if study.prompted is None:
         return replace(findings, files={})
     # Not cached with the weights: the model's folder may have moved since they were fitted.
-    card = write_card(study.prompted, readings.labels, findings.files[WEIGHTS_FILE])
+    card = write_card(
+        study.prompted,
+        study.readings.labels,
+        study.primary_norms.name,
+        findings.files[WEIGHTS_FILE],
+    )
     return findings | Findings(files={CARD_FILE: card})
 
 
 def _ratings(study: Study) -> np.ndarray:
-    """Labels x 2, with NaN for an unrated label; all NaN where too few are rated."""
-    known = next((norms.ratings for norms in study.norms if norms.name == OPEN_NORMS), {})
-    labels = study.readings.labels
-    ratings = np.full((len(labels), len(AXES)), np.nan)
+    """Labels x 2 in the primary set, with NaN if unrated; all NaN where too few are rated."""
+    known, labels = study.primary_norms.on(PLANE), study.readings.labels
+    ratings = np.full((len(labels), len(PLANE)), np.nan)
     if len(known) >= max(2, len(labels) / 2):
-        for label, rating in known.items():
-            ratings[labels.index(label)] = rating.valence, rating.arousal
+        for label, values in known.items():
+            ratings[labels.index(label)] = values
     return ratings
 
 
-def _compute(study: Study, answers: np.ndarray, ratings: np.ndarray) -> Findings:
-    readings = study.readings
+@cached("norms", "protocol.debias", *ASSESSMENT_KEYS)
+def _compute(study: Study) -> Findings:
+    readings, answers, ratings = study.readings, on_correct_items(study)[1], _ratings(study)
     table, predictor = cross_fit(study, answers, ratings)
     items, confidence = table["item"].to_numpy(), table["confidence"].to_numpy()
     correct = readings.correct[items]
@@ -62,7 +60,7 @@ def _compute(study: Study, answers: np.ndarray, ratings: np.ndarray) -> Findings
     for name, values in baselines.items():
         metrics |= {f"{name}_auc": auc(values, correct), f"{name}_aurc": risks[name].mean()}
         if name != "entropy":
-            bins = reliability(values, correct, study.settings.analysis.ece_bins)
+            bins = calibration_curve(values, correct, study.settings.analysis.ece_bins)
             metrics |= {f"{name}_ece": bins.ece, f"{name}_brier": brier(values, correct)}
     omitted = {}
     if not rivals:
@@ -139,13 +137,13 @@ def _within_labels(shown: pd.DataFrame, rivals: dict[str, np.ndarray]) -> Findin
 def _affect(table: pd.DataFrame, gold_ratings: np.ndarray) -> Findings:
     """How closely the valence and arousal estimates follow the ratings of the gold labels."""
     metrics, omitted = {}, {}
-    for axis, truth in zip(AXES, gold_ratings.T, strict=True):
+    for axis, truth in zip(PLANE, gold_ratings.T, strict=True):
         both = pd.DataFrame({"estimate": table[axis], "truth": truth})
         if np.isfinite(r := both.corr().iloc[0, 1]):
             metrics[f"confidence/{axis}_r"] = r
         else:
             omitted[f"confidence/{axis}_r"] = (
-                f"there is no {axis} estimate unless at least half of the labels have Glasgow "
-                "ratings, and these differ. Give more labels a word with norms.words."
+                f"there is no {axis} estimate unless at least half of the labels have ratings "
+                "in the primary norms, and these differ. Give more labels a word with norms.words."
             )
     return Findings(metrics, omitted=omitted)

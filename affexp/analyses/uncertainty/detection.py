@@ -1,14 +1,23 @@
-"""The figures that both uncertainty models report of their probabilities."""
+"""The metrics that both uncertainty models report of their probabilities."""
 
 from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 
-from affexp.numerics.calibration.detection import auc, brier, ece_noise, reliability, resampled_auc
+from affexp.numerics.calibration.detection import (
+    auc,
+    brier,
+    calibration_curve,
+    ece_noise,
+    resampled_auc,
+)
 from affexp.numerics.inference.bootstrap import group_weights, interval
 from affexp.results import Findings
 from affexp.study.stages import Study
+
+# The config keys that decide `assess`, for `cached`.
+ASSESSMENT_KEYS = ("analysis.ece_bins", "analysis.bootstrap", "analysis.alpha")
 
 
 def assess(
@@ -19,7 +28,7 @@ def assess(
     An item may be listed more than once. All its rows, and its copies', are resampled together.
     """
     settings, correct = study.settings.analysis, study.readings.correct[items]
-    bins = reliability(probability, correct, settings.ece_bins)
+    bins = calibration_curve(probability, correct, settings.ece_bins)
     area = auc(probability, correct)
     values = {"auc": area, "ece": bins.ece, "brier": brier(probability, correct)}
     values |= {f"gain_over_{name}": area - auc(rival, correct) for name, rival in rivals.items()}

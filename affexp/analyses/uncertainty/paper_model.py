@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.uncertainty.detection import assess
+from affexp.analyses.caching import cached
+from affexp.analyses.uncertainty.detection import ASSESSMENT_KEYS, assess
 from affexp.analyses.uncertainty.margins import hyperplanes, on_correct_items, split
 from affexp.console import with_progress
 from affexp.errors import Undefined
 from affexp.numerics.calibration.detection import auc, auc_within
 from affexp.numerics.calibration.fits import fit_logistic, fit_platt
 from affexp.numerics.scaling import standardizer
-from affexp.results import Findings, by_layer, remembered
+from affexp.results import Findings, by_layer, findings_of
 from affexp.study.stages import Study
 
 
@@ -33,20 +34,13 @@ class Pair:
 
 
 def analyse(study: Study) -> Findings:
-    study, answers = on_correct_items(study)
-    used = study.settings.analysis.model_dump(
-        include={"min_pair_count", "ece_bins", "bootstrap", "alpha"}
-    )
+    return _analyse(on_correct_items(study)[0])
 
-    def compute() -> Findings:
-        pairs = confused_pairs(study, answers)
-        curves = _curves(pairs, study.layers)
-        try:
-            return curves | _paper_model(study, pairs)
-        except Undefined as reason:
-            return curves | Findings(omitted={"uncertainty": str(reason)})
 
-    return remembered(study.cache, "uncertainty-1", (study.key, study.settings.seed, used), compute)
+@cached("analysis.min_pair_count", *ASSESSMENT_KEYS)
+def _analyse(study: Study) -> Findings:
+    pairs = confused_pairs(*on_correct_items(study))
+    return _curves(pairs, study.layers) | findings_of("uncertainty", _paper_model, study, pairs)
 
 
 def confused_pairs(study: Study, answers: np.ndarray) -> list[Pair]:

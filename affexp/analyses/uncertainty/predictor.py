@@ -83,7 +83,10 @@ class Predictor:
 
 
 class Card(BaseModel, frozen=True):
-    """How new texts must be read. `settings` pins the model's revision and number type."""
+    """How new texts must be read. `settings` pins the model's revision and number type.
+
+    `norms` names the set on whose scale valence and arousal are estimated.
+    """
 
     format: int
     labels: tuple[str, ...]
@@ -92,9 +95,10 @@ class Card(BaseModel, frozen=True):
     model_is_folder: bool
     instrument_key: str
     weights_checksum: str
+    norms: str = "glasgow"
 
 
-def write_card(prompted: PromptedModel, labels: Sequence[str], weights: bytes) -> bytes:
+def write_card(prompted: PromptedModel, labels: Sequence[str], norms: str, weights: bytes) -> bytes:
     checkpoint = prompted.checkpoint
     settings = prompted.settings.model_dump(mode="json", include={"model", "prompt", "protocol"})
     settings["model"] |= {
@@ -110,6 +114,7 @@ def write_card(prompted: PromptedModel, labels: Sequence[str], weights: bytes) -
         model_is_folder=checkpoint.is_folder,
         instrument_key=prompted.key,
         weights_checksum=content_key(weights),
+        norms=norms,
     )
     return card.model_dump_json(indent=2).encode()
 

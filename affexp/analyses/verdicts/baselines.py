@@ -8,10 +8,12 @@ import numpy as np
 from affexp.analyses.geometry.distances import accuracies
 from affexp.analyses.verdicts.estimates import kept_items
 from affexp.cache import content_key
+from affexp.cache.code import Code
 from affexp.data.corpus import Corpus
 from affexp.errors import Undefined
 from affexp.study.stages import Study
 
+_CODE = Code(__file__)
 VOCABULARY = 4096
 # Words, single marks such as "?" and emoji, and single letters of scripts that have no spaces.
 TOKENS = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|\w+|[^\w\s]"
@@ -20,12 +22,15 @@ TFIDF_C = 25.0
 
 
 def tfidf(study: Study) -> Study:
-    """Not standardised, which would give a word seen twice the weight of a common one."""
+    """The study of TF-IDF vectors.
+
+    They are not standardised, which would give a word seen twice the weight of a common one.
+    """
     source = study.source
     if not isinstance(source, Corpus):
         raise Undefined("ready-made vectors come without texts. Use a dataset of texts.")
     protocol = study.settings.protocol.model_copy(update={"standardize": False})
-    control = _on(study, ("tfidf-1", source.texts), lambda: tfidf_vectors(source.texts))
+    control = _on(study, ("tfidf", source.texts), lambda: tfidf_vectors(source.texts))
     settings = control.settings.model_copy(update={"protocol": protocol})
     return replace(control, settings=settings).with_analysis(probe_c=TFIDF_C)
 
@@ -34,14 +39,14 @@ def embeddings(study: Study) -> Study:
     readings = study.readings
     if readings.embeddings is None:
         raise Undefined("ready-made vectors come without input embeddings. Use a dataset of texts.")
-    return _on(study, ("embeddings-1", readings.key), readings.embeddings)
+    return _on(study, ("embeddings", readings.key), readings.embeddings)
 
 
 def length(study: Study) -> Study:
     tokens = study.readings.text_tokens
     if tokens is None:
         raise Undefined("ready-made vectors come without text lengths. Use a dataset of texts.")
-    return _on(study, ("length-1", tokens), lambda: np.log1p(tokens, dtype=np.float32)[:, None])
+    return _on(study, ("length", tokens), lambda: np.log1p(tokens, dtype=np.float32)[:, None])
 
 
 def shuffled(study: Study) -> Study:
@@ -55,7 +60,7 @@ def shuffled(study: Study) -> Study:
         items = kept[selection.folds[kept] == fold]
         source[items] = generator.permutation(items)
     return _on(
-        study, ("shuffled-1", readings.key, layer, source), lambda: readings.layer(layer)[source]
+        study, ("shuffled", readings.key, layer, source), lambda: readings.layer(layer)[source]
     )
 
 
@@ -71,6 +76,6 @@ def tfidf_vectors(texts: tuple[str, ...]) -> np.ndarray:
 
 def _on(study: Study, identity: tuple[object, ...], vectors: Callable[[], np.ndarray]) -> Study:
     readings = replace(
-        study.readings, key=content_key(identity), depth=1, layer=lambda _: vectors()
+        study.readings, key=content_key(_CODE.key, identity), depth=1, layer=lambda _: vectors()
     )
     return study.on(readings).with_analysis(layers="all")

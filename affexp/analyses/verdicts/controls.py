@@ -1,16 +1,22 @@
 """Would simpler features give the same result? Each control goes through the model's analyses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
-from affexp.analyses.gathering import gather
+from affexp.analyses.caching import cached
 from affexp.analyses.geometry import alignment, isomap, separability, spectrum
-from affexp.analyses.verdicts import baselines, estimates, intervals, shape
+from affexp.analyses.geometry.maps import Fit, Maps
+from affexp.analyses.verdicts import baselines, estimates, intervals, reliability, shape
+from affexp.analyses.verdicts.intervals import DRAW_KEYS, Interval
+from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
 from affexp.numerics.inference.redraws import Estimate
-from affexp.results import Findings, remembered
+from affexp.numerics.inference.shape import LayerTest
+from affexp.results import Findings, Omitted, attempt, findings_of
 from affexp.study.stages import Study
 
 CONTROLS = {
@@ -27,83 +33,88 @@ _ANALYSES: dict[str, Callable[[Study], Findings]] = {
     "shape": shape.analyse,
     "reliability": partial(intervals.of_steps, steps=("geometry", "shape")),
 }
-_SHOWN = (
-    "probe/peak_accuracy",
-    "spectrum/participation_ratio",
-    "reliability/split_half",
-    "alignment/{}/best_r2",
-    "alignment/{}/best_p_corrected",
-    "shape/{}/valence_p",
-    "shape/{}/curvature_p",
-    "shape/{}/arousal_p",
-    "shape/{}/valence_r",
-    "shape/{}/arousal_r",
-)
+# A metric in the best layer, and how to draw it again.
+_Best = tuple[float, Callable[[], Estimate]]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A metric of the model's best layer and of TF-IDF, and the interval on their difference."""
+
+    model: float
+    lexical: float
+    interval: Interval | Omitted
 
 
 def analyse(study: Study) -> Findings:
-    # Raises Undefined before any control is built, where too few classes are kept.
-    separability.analyse(study)
-    model = gather(study, _ANALYSES)
-    findings, rows = Findings(), _rows(study, "model", model)
+    findings, rows = Findings(), _rows("model", study)
     for name, build in CONTROLS.items():
-        try:
-            control = build(study)
-        except Undefined as reason:
-            findings |= Findings(omitted={f"control/{name}": str(reason)})
+        if isinstance(control := attempt(build, study), Omitted):
+            findings |= Findings(omitted={f"control/{name}": control.reason})
             continue
-        found = gather(control, _ANALYSES)
-        rows += _rows(study, name, found)
-        findings |= Findings(
-            {f"control/{name}/{key}": value for key, value in found.metrics.items()},
-            omitted={f"control/{name}/{key}": reason for key, reason in found.omitted.items()},
-        )
-        if name == "tfidf":
-            inputs = (
-                intervals.draw_inputs(study),
-                intervals.draw_inputs(control),
-                study.settings.analysis.items,
+        rows += _rows(name, control)
+        for part, analysis in _ANALYSES.items():
+            found = findings_of(part, analysis, control)
+            findings |= Findings(
+                {f"control/{name}/{key}": value for key, value in found.metrics.items()},
+                omitted={f"control/{name}/{key}": why for key, why in found.omitted.items()},
             )
-            compare = partial(_compare, study, model, control, found)
-            findings |= remembered(study.cache, "lexical-1", inputs, compare)
+        if build is baselines.tfidf:
+            findings |= _leads(study)
     table = pd.DataFrame(rows, columns=["features", "metric", "value", "low", "high"])
     return findings | Findings(tables={"controls": table.astype({"low": float, "high": float})})
 
 
-def _rows(study: Study, features: str, findings: Findings) -> list[tuple[object, ...]]:
-    sets, metrics = [norms.name for norms in study.norms] or [""], findings.metrics
-    return [
-        (features, name, metrics[name], metrics.get(f"{name}_low"), metrics.get(f"{name}_high"))
-        for name in dict.fromkeys(shown.format(norms) for norms in sets for shown in _SHOWN)
-        if name in metrics
-    ]
+def _rows(features: str, study: Study) -> list[tuple[object, ...]]:
+    found = intervals.geometry_intervals(study, True, True)
+    ends = {name: (one.low, one.high) for name, one in found.items() if isinstance(one, Interval)}
+    return [(features, name, value, *ends.get(name, (None, None))) for name, value in _shown(study)]
 
 
-def _compare(study: Study, model: Findings, control: Study, lexical: Findings) -> Findings:
+def _shown(study: Study) -> Iterator[tuple[str, float]]:
+    """The metrics of the `controls` table that are defined."""
+    yield "probe/peak_accuracy", separability.separability(study).peak_accuracy
+    for name, measure in (
+        ("spectrum/participation_ratio", spectrum.participation),
+        ("reliability/split_half", reliability.split_half),
+    ):
+        if isinstance(series := attempt(measure, study), dict) and series:
+            yield name, float(np.median(list(series.values())))
+    maps = attempt(alignment.mds_maps, study)
+    for norms, found in shape.shapes(study).items():
+        if isinstance(maps, Maps) and isinstance(fit := maps.fits[norms], Fit):
+            yield f"alignment/{norms}/best_r2", fit.best_r2
+            yield f"alignment/{norms}/best_p_corrected", fit.best_p_corrected
+        if isinstance(found, Omitted):
+            continue
+        for effect, test in found.tests.items():
+            if isinstance(test, LayerTest):
+                yield f"shape/{norms}/{effect}_p", test.p_corrected.min()
+        for axis, held_out in found.held_out.items():
+            if isinstance(held_out, shape.HeldOut):
+                yield f"shape/{norms}/{axis}_r", held_out.test.observed[held_out.best]
+
+
+@cached(*DRAW_KEYS, "analysis.items")
+def _leads(study: Study) -> Findings:
     """The model's best layer less TF-IDF, on the same draws."""
-    figures: dict[str, tuple[str, Callable[[Study, Findings], Estimate]]] = {
-        "probe/peak_accuracy": ("pair accuracy", estimates.peak_accuracy)
+    metrics: dict[str, tuple[str, Callable[[Study], _Best]]] = {
+        "probe/peak_accuracy": ("pair accuracy", _peak_accuracy)
     }
     for norms in study.norms:
-        figures[f"alignment/{norms.name}/best_r2"] = (
+        metrics[f"alignment/{norms.name}/best_r2"] = (
             f"alignment with the {norms.name} norms (R²)",
-            partial(estimates.best_r2, norms=norms),
+            partial(_best_r2, norms),
         )
-
-    def lead(estimate: Callable[[Study, Findings], Estimate]) -> Estimate:
-        return estimate(study, model) - estimate(control, lexical)
-
-    findings, groups = Findings(), estimates.kept_groups(study)
-    for metric, (subject, estimate) in figures.items():
+    findings, control = Findings(), baselines.tfidf(study)
+    for metric, (subject, estimate) in metrics.items():
         name = f"control/tfidf/{metric}_lead"
-        if metric not in model.metrics or metric not in lexical.metrics:
-            reason = f"{metric} is undefined for the model or for TF-IDF; see the reason there."
-            findings |= Findings(omitted={name: reason})
+        if isinstance(lead := attempt(_lead, study, control, estimate), Omitted):
+            findings |= Findings(omitted={name: lead.reason})
             continue
-        values = model.metrics[metric], lexical.metrics[metric]
-        ends = intervals.bounds(study, name, partial(lead, estimate), groups, (-1, 1))
-        verdict = _verdict(study, subject, values, list(ends.metrics.values()))
-        findings |= Findings({name: values[0] - values[1]}, statements=(verdict,)) | ends
+        findings |= Findings(
+            {name: lead.model - lead.lexical}, statements=(_statement(study, subject, lead),)
+        ) | intervals.interval_findings(name, lead.interval)
     if study.settings.analysis.items == "correct" and not study.readings.correct.all():
         caveat = (
             "The comparison with TF-IDF uses only items that the model answered correctly, which "
@@ -113,10 +124,27 @@ def _compare(study: Study, model: Findings, control: Study, lexical: Findings) -
     return findings
 
 
-def _verdict(study: Study, subject: str, values: tuple[float, float], ends: list[float]) -> str:
+def _peak_accuracy(study: Study) -> _Best:
+    return separability.separability(study).peak_accuracy, partial(estimates.peak_accuracy, study)
+
+
+def _best_r2(norms: MatchedNorms, study: Study) -> _Best:
+    if isinstance(fit := alignment.mds_maps(study).fits[norms.name], Omitted):
+        raise Undefined(fit.reason)
+    return fit.best_r2, partial(estimates.best_r2, study, norms, fit)
+
+
+def _lead(study: Study, control: Study, best: Callable[[Study], _Best]) -> Lead:
+    (model, first), (lexical, second) = best(study), best(control)
+    groups = estimates.kept_groups(study)
+    found = attempt(intervals.interval, study, lambda: first() - second(), groups, (-1, 1))
+    return Lead(model, lexical, found)
+
+
+def _statement(study: Study, subject: str, lead: Lead) -> str:
     verb, evidence = "is not shown to beat", "the difference has no interval"
-    if ends:
-        low, high = ends
+    if isinstance(lead.interval, Interval):
+        low, high = lead.interval.low, lead.interval.high
         verb = "beats" if low > 0 else "falls short of" if high < 0 else verb
         evidence = (
             f"{100 * (1 - study.settings.analysis.alpha):g}% interval on the difference "
@@ -124,5 +152,5 @@ def _verdict(study: Study, subject: str, values: tuple[float, float], ends: list
         )
     return (
         f"The model {verb} the lexical baseline (TF-IDF) in {subject}: "
-        f"{values[0]:.3f} against {values[1]:.3f} ({evidence})."
+        f"{lead.model:.3f} against {lead.lexical:.3f} ({evidence})."
     )

@@ -1,4 +1,4 @@
-"""The headline figures with their bootstrap draws. Nothing is refitted.
+"""The headline metrics with their bootstrap draws. Nothing is refitted.
 
 The draws depend on the seed and the selection alone, so all layers, pairs and controls share them.
 """
@@ -8,18 +8,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from affexp.analyses.geometry.class_means import class_means
-from affexp.analyses.geometry.distances import filters_pairs, from_accuracy
-from affexp.analyses.geometry.rated import AXES, rated_classes
+from affexp.analyses.geometry.distances import ProbeDistance, chosen_distance, filters_pairs
+from affexp.analyses.geometry.maps import Fit
+from affexp.analyses.geometry.rated import rated_classes
+from affexp.analyses.geometry.separability import separability
+from affexp.analyses.verdicts.shape import HeldOut
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
-from affexp.numerics.geometry.mds import classical_mds
-from affexp.numerics.geometry.means import redrawn_grams, squared_distances
+from affexp.numerics.geometry.mds import classical_mds, square_form
+from affexp.numerics.geometry.means import FoldMeans, redrawn_grams
 from affexp.numerics.geometry.procrustes import procrustes_r2
 from affexp.numerics.inference.bootstrap import group_weights
 from affexp.numerics.inference.permutation import batches
 from affexp.numerics.inference.redraws import Estimate, PairErrors, pair_errors
 from affexp.numerics.inference.ridge import held_out_r
-from affexp.results import Findings
+from affexp.results import by_layer
 from affexp.study.stages import Study
 
 
@@ -31,31 +34,31 @@ def zero_shot_accuracy(study: Study) -> Estimate:
     return Estimate(readings.correct.mean(), np.concatenate(draws, dtype=float))
 
 
-def peak_accuracy(study: Study, findings: Findings) -> Estimate:
+def peak_accuracy(study: Study) -> Estimate:
     return _peak(
-        findings.series["probe_accuracy"],
-        lambda layer: (drawn.mean(axis=2) for drawn in _accuracies(study, [layer])),
+        by_layer(study.layers, separability(study).means),
+        lambda layer: (drawn.mean(axis=1) for drawn in _accuracies(study, layer)),
     )
 
 
-def best_r2(study: Study, findings: Findings, norms: MatchedNorms) -> Estimate:
-    classes, ratings = rated_classes(study, norms)
+def best_r2(study: Study, norms: MatchedNorms, fit: Fit) -> Estimate:
+    rated = rated_classes(study, norms)
     return _peak(
-        findings.series[f"{norms.name}_r2"],
+        fit.r2,
         lambda layer: (
-            procrustes_r2(classical_mds(drawn).coordinates[..., classes, :2], ratings)
-            for drawn in _dissimilarities(study, [layer])
+            procrustes_r2(classical_mds(drawn).coordinates[..., rated.classes, :2], rated.ratings)
+            for drawn in _dissimilarities(study, layer)
         ),
     )
 
 
-def best_held_out_r(study: Study, findings: Findings, norms: MatchedNorms, axis: str) -> Estimate:
-    classes, ratings = rated_classes(study, norms)
+def best_held_out_r(study: Study, norms: MatchedNorms, found: HeldOut) -> Estimate:
+    rated = rated_classes(study, norms)
     return _peak(
-        findings.series[f"{norms.name}_held_out_{axis}_r"],
+        by_layer(study.layers, found.test.observed),
         lambda layer: (
-            held_out_r(drawn[..., classes[:, None], classes], ratings[:, [AXES.index(axis)]])
-            for drawn in _grams(study, [layer], cosine=False)
+            held_out_r(rated.within(drawn), found.ratings[:, None])
+            for drawn in _grams(study, layer, FoldMeans.gram_slopes)
         ),
     )
 
@@ -66,7 +69,7 @@ def kept_groups(study: Study) -> np.ndarray:
 
 
 def held_out_errors(study: Study, layers: Sequence[int]) -> PairErrors:
-    """Its items are those of `kept_groups`."""
+    """Which of the kept items each pair's probe was tested on, and which it missed."""
     selection, probes, kept = study.selection, study.probes, kept_items(study)
     return pair_errors(
         [np.searchsorted(kept, probes.held_out_items(*pair)) for pair in selection.pairs],
@@ -85,43 +88,43 @@ def _peak(series: dict[int, float], redraw: Callable[[int], Iterable[np.ndarray]
     return Estimate(series[layer], np.concatenate(list(redraw(layer))).ravel(), len(series))
 
 
-def _accuracies(study: Study, layers: Sequence[int]) -> Iterator[np.ndarray]:
-    """Chunks of draws x layers x pairs."""
-    errors, settings = held_out_errors(study, layers), study.settings
+def _accuracies(study: Study, layer: int) -> Iterator[np.ndarray]:
+    """Chunks of draws x pairs."""
+    errors, settings = held_out_errors(study, [layer]), study.settings
     for weights in group_weights(kept_groups(study), settings.analysis.bootstrap, settings.seed):
         for chunk in batches(len(weights), 2 * errors.accuracy.size):
-            yield errors.reweighted(weights[chunk])
+            yield errors.reweighted(weights[chunk])[:, 0]
 
 
-def _dissimilarities(study: Study, layers: Sequence[int]) -> Iterator[np.ndarray]:
-    """Chunks of draws x layers x classes x classes."""
+def _dissimilarities(study: Study, layer: int) -> Iterator[np.ndarray]:
+    """Chunks of draws x classes x classes."""
     if filters_pairs(study.settings):
         raise Undefined(
             "the pair filter's decisions are not resampled. Set analysis.pair_filter=false."
         )
-    distance = study.settings.analysis.distance
-    if distance == "cosine":
-        return (squared_distances(drawn) / 2 for drawn in _grams(study, layers, cosine=True))
-    if distance == "crossnobis":
-        return (np.sqrt(squared_distances(drawn)) for drawn in _grams(study, layers, cosine=False))
-    return (from_accuracy(drawn, distance) for drawn in _accuracies(study, layers))
+    distance = chosen_distance(study.settings)
+    if isinstance(distance, ProbeDistance):
+        return (square_form(distance.of_accuracy(drawn)) for drawn in _accuracies(study, layer))
+    if distance.slopes is None or distance.of_gram is None:
+        raise Undefined(f"analysis.distance={study.settings.analysis.distance} has no bootstrap.")
+    return map(distance.of_gram, _grams(study, layer, distance.slopes))
 
 
-def _grams(study: Study, layers: Sequence[int], cosine: bool) -> Iterator[np.ndarray]:
-    """Chunks of draws x layers x classes x classes."""
+def _grams(
+    study: Study, layer: int, slopes_of: Callable[[FoldMeans], tuple[np.ndarray, np.ndarray]]
+) -> Iterator[np.ndarray]:
+    """Chunks of draws x classes x classes."""
     groups, gold = kept_groups(study), study.readings.gold[kept_items(study)]
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     if np.isin(group, group[gold != gold[first][group]]).mean() > 0.5:
         raise Undefined(
             "most items are in groups that span classes, as a subject's trials do, so the class "
-            "means cannot be resampled one by one. Only figures from probes get an interval."
+            "means cannot be resampled one by one. Only metrics from probes get an interval."
         )
-    each = (class_means(study, layer) for layer in layers)
-    parts = [means.cosine_slopes() if cosine else means.gram_slopes() for means in each]
-    grams, slopes = (np.array(part) for part in zip(*parts, strict=True))
+    gram, slopes = slopes_of(class_means(study, layer))
     # Classes take their signs in the order of their first items, not of their names.
     rank = np.argsort([items.min() for items in study.selection.members]).argsort()
     generator = np.random.default_rng(study.settings.seed)
-    for chunk in batches(study.settings.analysis.bootstrap, grams.size):
-        signs = np.sign(generator.normal(size=(chunk.stop - chunk.start, *slopes.shape[1:3])))
-        yield redrawn_grams(grams, slopes, signs[..., rank])
+    for chunk in batches(study.settings.analysis.bootstrap, gram.size):
+        signs = np.sign(generator.normal(size=(chunk.stop - chunk.start, *slopes.shape[:2])))
+        yield redrawn_grams(gram[None], slopes[None], signs[..., rank])[:, 0]

@@ -49,7 +49,7 @@ def brier(probability: np.ndarray, correct: np.ndarray) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Reliability:
+class CalibrationCurve:
     """The equal-width bins that hold items: their sizes, mean probabilities and shares right."""
 
     items: np.ndarray
@@ -61,10 +61,10 @@ class Reliability:
         return float(np.average(np.abs(self.accuracy - self.confidence), weights=self.items))
 
 
-def reliability(probability: np.ndarray, correct: np.ndarray, bins: int) -> Reliability:
+def calibration_curve(probability: np.ndarray, correct: np.ndarray, bins: int) -> CalibrationCurve:
     place = _bin_of(probability, bins)
     items = np.bincount(place)
-    return Reliability(
+    return CalibrationCurve(
         items, np.bincount(place, probability) / items, np.bincount(place, correct) / items
     )
 

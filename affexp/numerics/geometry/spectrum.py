@@ -2,12 +2,8 @@
 
 import numpy as np
 
-from affexp.numerics.geometry.eigenbounds import top_eigenvalue_bounds
 from affexp.numerics.geometry.mds import pair_form, square_form
 from affexp.numerics.inference.permutation import ROUNDING, batches, p_value, shuffles
-
-# The numbers of points for which bounds are quicker than LAPACK.
-BOUNDED_SIZES = range(8, 41)
 
 
 def participation_ratio(eigenvalues: np.ndarray) -> np.ndarray:
@@ -41,29 +37,9 @@ def eigengap_test(
     draw, null = np.random.default_rng(seed), np.empty((*observed.shape, permutations))
     for batch in batches(permutations, size**2, budget=2**18):
         places = square_form(1 + shuffles(entries.shape[-1] - 1, batch.stop - batch.start, draw))
-        batch_last = places.transpose(1, 2, 0).copy()
-        for layer, gaps, drawn in zip(entries, observed, null[..., batch], strict=True):
-            unsure = np.ones(len(places), bool)
-            if size in BOUNDED_SIZES and layer[-1] > 0:
-                drawn[:], unsure = _bounded_gaps(layer / layer[-1], batch_last, basis, gaps)
-            drawn[:, unsure] = _gaps(layer.take(places[unsure]), basis, count).T
+        for layer, drawn in zip(entries, null[..., batch], strict=True):
+            drawn[:] = _gaps(layer.take(places), basis, count).T
     return observed, p_value(observed, null)
-
-
-def _bounded_gaps(
-    entries: np.ndarray, places: np.ndarray, basis: np.ndarray, observed: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rough gaps of the draws `places[n, n, T]`, and the draws that they cannot decide.
-
-    Every other draw's rough gap is on the same side of `observed` as its exact gap.
-    """
-    squares, rows = entries.astype(np.float32).take(places), basis.T.astype(np.float32)
-    half = (-rows @ squares.reshape(len(squares), -1)).reshape(len(rows), *squares.shape[1:])
-    low, high = top_eigenvalue_bounds(rows @ half, len(observed) + 1)
-    denominator = np.where(low[1:] > 0, low[1:], np.nan)
-    least, most = low[:-1] / np.maximum(high[1:], denominator), high[:-1] / denominator
-    sure = (least > observed[:, None]) | (most < observed[:, None])
-    return least, ~sure.all(axis=0)
 
 
 def _gaps(squares: np.ndarray, basis: np.ndarray, count: int) -> np.ndarray:

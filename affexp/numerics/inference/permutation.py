@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-# Figures that differ by less than this share are equal but for rounding.
+# Metrics that differ by less than this share are equal but for rounding.
 ROUNDING = 1e-9
 
 

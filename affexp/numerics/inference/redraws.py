@@ -1,4 +1,4 @@
-"""Held-out accuracies under other weights of the items, and what repeated draws say of a figure."""
+"""Held-out accuracies under other weights of the items, and what repeated draws say of a metric."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ def fold_dependence(accuracy: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A figure and its bootstrap `draws`. It was picked as the largest of `candidates` figures."""
+    """A metric and its bootstrap `draws`. It was picked as the largest of `candidates` metrics."""
 
     value: float
     draws: np.ndarray

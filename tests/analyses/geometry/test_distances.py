@@ -20,7 +20,7 @@ def test_each_distance_follows_its_definition():
         "cosine": pdist(means, "cosine"),
     }
     for distance, pairs in expected.items():
-        found = dissimilarities(study.with_analysis(distance=distance))
+        found = dissimilarities(study.with_analysis(distance=distance)).values
         assert found == pytest.approx(squareform(pairs)[None], abs=1e-5)
 
 
@@ -48,7 +48,7 @@ def test_the_filter_keeps_a_real_difference_and_drops_those_of_subjects(cross_va
     study = altered(study, features=features.astype("f4"), groups=subjects)
     for distance, chance in (("probe", 0.5), ("crossnobis", 0)):
         filtered, whole = (
-            dissimilarities(study.with_analysis(distance=distance, pair_filter=on))[0]
+            dissimilarities(study.with_analysis(distance=distance, pair_filter=on)).values[0]
             for on in (True, False)
         )
         assert np.array_equal(filtered[0], whole[0])

@@ -21,7 +21,7 @@ from tests.support.worlds import plane_study
 
 umap.NEIGHBORS = (4, 6)
 found = umap.analyse(plane_study(classes=10, layers=1, analysis={"distance": "crossnobis"}))
-assert found.metrics["umap/planted/best_p"] < 0.05, found.metrics
+assert found.metrics["umap/custom/best_p"] < 0.05, found.metrics
 assert found.metrics["umap/trust"] > 0.8, found.metrics
 order = [3, 0, 5, 1, 4, 2]
 moved = umap._embed(reordered(noise(6), order), 3, 0)
@@ -45,7 +45,7 @@ def test_the_real_umap_finds_a_planted_plane_in_any_label_order(pytestconfig):
 @installed
 def test_the_search_keeps_the_most_trustworthy_map(monkeypatch):
     study, tried = plane_study(layers=1, analysis={"distance": "crossnobis"}), []
-    truth = np.array([(r.valence, r.arousal) for r in study.norms[0].ratings.values()])
+    truth = np.array([r.values for r in study.norms[0].ratings.values()])
 
     def embed(distances, neighbors, seed):
         tried.append(neighbors)
@@ -54,7 +54,7 @@ def test_the_search_keeps_the_most_trustworthy_map(monkeypatch):
     monkeypatch.setattr(umap, "_embed", embed)
     found = umap.analyse(study)
     assert (tried, found.series["umap_neighbors"]) == ([3, 4, 5, 6, 7], {0: 5})
-    assert found.metrics["umap/planted/best_r2"] == pytest.approx(1)
+    assert found.metrics["umap/custom/best_r2"] == pytest.approx(1)
 
 
 @installed
@@ -70,4 +70,5 @@ def test_few_classes_or_equal_distances_give_no_map():
 def test_a_missing_extra_says_how_to_install_it(monkeypatch, setting, error):
     monkeypatch.setitem(sys.modules, "umap", None)
     with pytest.raises(error, match=r'pip install "\.\[umap\]"'):
-        umap.analyse(plane_study(analysis={"umap": setting}))
+        umap.check(study := plane_study(analysis={"umap": setting}))
+        umap.analyse(study)

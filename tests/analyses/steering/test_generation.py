@@ -64,7 +64,7 @@ def test_a_probe_direction_points_to_the_target_in_raw_space(route):
 @pytest.mark.parametrize(("name", "column"), [("valence", 0), ("arousal", 1)])
 def test_a_rating_axis_is_the_planted_one(name, column):
     study = plane_study(signal=4, steering={"direction": name})
-    ratings = np.array([(one.valence, one.arousal) for one in study.norms[0].ratings.values()])
+    ratings = np.array([one.values for one in study.norms[0].ratings.values()])
     vectors = study.readings.layer(0)
     planted = np.linalg.lstsq(ratings[study.readings.gold], vectors)[0][column]
     assert unit_directions(study, (0,))[0] @ unit(planted) > 0.99

@@ -67,7 +67,7 @@ def test_ready_made_vectors_have_only_the_shuffled_control():
 def test_length_has_no_cosine_geometry():
     found = controls.analyse(text_study(signal=1, telling=0.5, analysis={"distance": "cosine"}))
     assert f"control/length/{ACCURACY}" in found.metrics
-    assert "control/length/alignment/planted/best_r2" not in found.metrics
+    assert "control/length/alignment/custom/best_r2" not in found.metrics
 
 
 def test_tfidf_is_bounded_and_sees_marks_and_unspaced_scripts(monkeypatch):

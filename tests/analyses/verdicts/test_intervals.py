@@ -12,9 +12,9 @@ from tests.support.worlds import plane_study
 
 FIGURES = (
     "probe/peak_accuracy",
-    "alignment/planted/best_r2",
-    "shape/planted/valence_r",
-    "shape/planted/arousal_r",
+    "alignment/custom/best_r2",
+    "shape/custom/valence_r",
+    "shape/custom/arousal_r",
 )
 
 
@@ -56,7 +56,7 @@ def test_copies_of_items_do_not_narrow_an_interval():
 def test_reliability_is_a_cautious_estimate_of_the_match_with_fresh_items(distance):
     # Each layer of this world is a fresh sample.
     study = plane_study(classes=12, layers=6, signal=0.6, analysis={"distance": distance})
-    match = pair_form(np.corrcoef(pair_form(dissimilarities(study)))).mean()
+    match = pair_form(np.corrcoef(pair_form(dissimilarities(study).values))).mean()
     found = reliability.analyse(study).metrics["reliability/split_half"]
     assert match - 0.2 < found < match + 0.08
 
@@ -77,12 +77,12 @@ def test_subjects_that_span_classes_leave_out_the_intervals_from_means():
     study = plane_study(layers=1)
     found = intervals.analyse(study.on(replace(study.readings, groups=np.arange(320) % 20)))
     assert width(found, "probe/peak_accuracy") > 0
-    assert "subject" in found.omitted["shape/planted/valence_r_low"]
+    assert "subject" in found.omitted["shape/custom/valence_r_low"]
 
 
 def test_the_pair_filter_leaves_out_the_geometrys_intervals():
     found = intervals.analyse(plane_study(layers=1, analysis={"pair_filter": True}))
-    assert "pair_filter" in found.omitted["alignment/planted/best_r2_low"]
+    assert "pair_filter" in found.omitted["alignment/custom/best_r2_low"]
 
 
 def test_zero_shot_keeps_its_interval_when_no_class_is_kept():

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from affexp.analyses.geometry.class_means import cosine_distances, crossnobis_distances
+from affexp.analyses.geometry.distances import dissimilarities
 from affexp.analyses.verdicts import shape
 from affexp.data.norms import MatchedNorms, Rating
 from affexp.errors import Undefined
@@ -11,19 +11,19 @@ from affexp.report.figures.shape import draw_held_out, draw_tests
 from tests.support.worlds import plane_study
 
 
-def test_a_plane_supports_valence_and_arousal_but_no_bend():
+def test_a_plane_supports_valence_and_arousal_but_no_curvature():
     found = shape.analyse(plane_study(classes=24, analysis={"layers": [0, 2]}))
-    metrics = {name.removeprefix("shape/planted/"): value for name, value in found.metrics.items()}
+    metrics = {name.removeprefix("shape/custom/"): value for name, value in found.metrics.items()}
     assert max(metrics["valence_p"], metrics["arousal_p"]) < 0.05 < metrics["curvature_p"]
     assert min(metrics["valence_r"], metrics["arousal_r"]) > 0.9
     assert (
         metrics["valence_r"]
-        == found.series["planted_held_out_valence_r"][metrics["valence_r_layer"]]
+        == found.series["custom_held_out_valence_r"][metrics["valence_r_layer"]]
     )
-    assert list(found.series["planted_shape_arousal_p"]) == [0, 2]
-    valence, bend, arousal = found.statements
+    assert list(found.series["custom_shape_arousal_p"]) == [0, 2]
+    valence, curvature, arousal = found.statements
     assert valence.startswith("Valence is supported")
-    assert bend.startswith("A bend is not shown")
+    assert curvature.startswith("Curvature is not shown")
     assert arousal.startswith("Arousal is supported")
     assert len(draw_tests(found.tables["shape_tests"]).axes[0].lines) == 4
     assert len(draw_held_out(found.tables["shape_held_out"]).axes) == 2
@@ -40,7 +40,7 @@ def test_each_set_of_norms_is_tested_as_far_as_it_can_be():
     sets = {
         "few": dict(list(ratings.items())[:3]),
         "six": dict(list(ratings.items())[:6]),
-        "binary": {n: Rating(n, np.sign(r.valence), r.arousal) for n, r in ratings.items()},
+        "binary": {n: Rating(n, (np.sign(r.values[0]), r.values[1])) for n, r in ratings.items()},
     }
     found = shape.analyse(replace(study, norms=tuple(MatchedNorms(*s) for s in sets.items())))
     assert set(found.omitted) == {"shape/few", "shape/six/arousal_p", "shape/binary/curvature_p"}
@@ -52,10 +52,10 @@ def test_constant_vectors_give_no_evidence_and_no_cosine():
     study = plane_study()
     flat = study.on(replace(study.readings, key="flat", layer=lambda _: np.zeros((320, 3), "f4")))
     found = shape.analyse(flat)
-    assert found.metrics["shape/planted/valence_p"] == 1
-    assert "shape/planted/valence_r" in found.omitted
+    assert found.metrics["shape/custom/valence_p"] == 1
+    assert "shape/custom/valence_r" in found.omitted
     with pytest.raises(Undefined, match="crossnobis"):
-        cosine_distances(flat, 0)
+        dissimilarities(flat.with_analysis(distance="cosine"))
 
 
 def test_each_layer_is_read_once():
@@ -64,5 +64,6 @@ def test_each_layer_is_read_once():
         replace(study.readings, layer=lambda i: read.append(i) or study.readings.layer(i))
     )
     shape.analyse(counted)
-    assert crossnobis_distances(counted, 1).shape == cosine_distances(counted, 1).shape == (8, 8)
+    for distance in ("cosine", "crossnobis"):
+        assert dissimilarities(counted.with_analysis(distance=distance)).values.shape == (3, 8, 8)
     assert read == [0, 1, 2]

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.calibration import calibration_curve
+from sklearn import calibration
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from affexp.numerics.calibration.detection import (
     auc,
     auc_within,
     brier,
+    calibration_curve,
     ece_noise,
-    reliability,
     resampled_auc,
     risk_at,
 )
@@ -39,8 +39,8 @@ def test_auc_and_brier_equal_scikit_learns(seed):
 @given(seeds, st.sampled_from([1, 4, 10, 100]))
 def test_bins_equal_scikit_learns_and_the_ece_a_plain_sum(seed, count):
     probability, correct, _ = sample(seed)
-    bins = reliability(probability, correct, count)
-    accuracy, confidence = calibration_curve(correct, probability, n_bins=count)
+    bins = calibration_curve(probability, correct, count)
+    accuracy, confidence = calibration.calibration_curve(correct, probability, n_bins=count)
     assert bins.accuracy == pytest.approx(accuracy)
     assert bins.confidence == pytest.approx(confidence)
     place = np.ceil(probability * count).clip(1)
@@ -65,7 +65,7 @@ def test_the_noise_of_the_ece_covers_a_true_error_of_zero_and_exposes_a_large_on
         counts = draw.multinomial(500, np.full(500, 1 / 500), 100)
         covered.append(
             [
-                reliability(p, correct, 10).ece
+                calibration_curve(p, correct, 10).ece
                 <= np.quantile(ece_noise(p, correct, 10, counts), 0.95)
                 for p in (probability, probability**3)
             ]

@@ -1,0 +1,88 @@
+"""The one list of analyses, and how the names in `analysis.steps` lead to them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from affexp.analyses.geometry import alignment, isomap, separability, spectrum, umap
+from affexp.analyses.own import find_function, run_function
+from affexp.analyses.steering import generation
+from affexp.analyses.uncertainty import confidence, paper_model
+from affexp.analyses.verdicts import controls, intervals, shape
+from affexp.errors import AffexpError
+from affexp.results import Findings, findings_of
+from affexp.settings import Settings
+from affexp.study.stages import Study
+
+Functions = Mapping[str, Callable[[Study], Findings]]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`step` chooses it in `analysis.steps`, and `name` stands for it where it is left out.
+
+    `check` refuses what would make it fail, before any model loads.
+    """
+
+    step: str
+    name: str
+    analyse: Callable[[Study], Findings]
+    check: Callable[[Study], object] = lambda study: None
+    enabled: Callable[[Settings], bool] = lambda settings: True
+
+
+ANALYSES = (
+    Analysis("geometry", "probe", separability.analyse),
+    Analysis("geometry", "alignment", alignment.analyse),
+    Analysis("geometry", "spectrum", spectrum.analyse),
+    Analysis("geometry", "isomap", isomap.analyse),
+    Analysis("geometry", "umap", umap.analyse, umap.check, umap.enabled),
+    Analysis("shape", "shape", shape.analyse),
+    Analysis("intervals", "intervals", intervals.analyse),
+    Analysis("uncertainty", "uncertainty", paper_model.analyse),
+    Analysis("confidence", "confidence", confidence.analyse),
+    Analysis("controls", "control", controls.analyse),
+    Analysis("steering", "steering", generation.analyse, generation.check),
+)
+STEPS = tuple(dict.fromkeys(analysis.step for analysis in ANALYSES))
+
+
+def chosen_analyses(settings: Settings, functions: Functions | None = None) -> list[Analysis]:
+    """The built-in analyses of `analysis.steps` in their usual order, then the user's own.
+
+    A dotted path is imported, unless `functions` holds the function of that name.
+    """
+    steps = settings.analysis.steps
+    chosen = [one for one in ANALYSES if one.step in steps and one.enabled(settings)]
+    for step in dict.fromkeys(step for step in steps if step not in STEPS):
+        if "." not in step:
+            raise AffexpError(
+                f"analysis.steps names {step!r}. Use {', '.join(STEPS)}, or the dotted path of "
+                "your own function, such as my_module.my_analysis."
+            )
+        function = (functions or {}).get(step) or find_function(step)
+        chosen.append(Analysis(step, step, partial(run_function, step, function)))
+    return chosen
+
+
+def run_analyses(study: Study, analyses: Iterable[Analysis]) -> Findings:
+    """What they find together. One that is undefined is left out, and does not stop the others."""
+    findings = Findings()
+    for analysis in analyses:
+        findings |= findings_of(analysis.name, analysis.analyse, study)
+    return findings
+
+
+def name_steps(steps: Iterable[Any]) -> tuple[list[Any], Functions]:
+    """`analysis.steps` with a name in place of each function, and the functions by those names."""
+    names, functions = [], {}
+    for step in steps:
+        name = step
+        if callable(step):
+            owner = step if hasattr(step, "__qualname__") else type(step)
+            name = f"{owner.__module__}.{owner.__qualname__}"
+            name += f" ({len(functions) + 1})" if name in functions else ""
+            functions[name] = step
+        names.append(name)
+    return names, functions
