@@ -22,13 +22,13 @@ PACKAGE = Path(affexp.__file__).parent
 SCRIPT = """
 import numpy as np
 from affexp.analyses.geometry import spectrum
-from affexp.api.checks import prepare
+from affexp.study.stages import Study
 from affexp.data.sources import from_arrays
 from affexp.settings import make_settings
 
 settings = make_settings(analysis={"distance": "cosine", "min_class_count": 5})
 vectors = np.random.default_rng(0).normal(size=(50, 4))
-study = prepare(settings, from_arrays(vectors, [*"abcde"] * 10, None, settings.dataset))
+study = Study(settings, from_arrays(vectors, [*"abcde"] * 10, None, settings.dataset))
 print(spectrum.analyse(study).metrics["spectrum/negative_mass"])
 """
 # Another value for every key of the analysis that changes what it finds.
@@ -94,12 +94,16 @@ def test_no_setting_meets_the_number_of_another():
 
     def found(one):
         findings = run_analyses(one, chosen_analyses(one.settings))
-        return findings.metrics, findings.series
+        points = {(name, at): y for name, row in findings.series.items() for at, y in row.items()}
+        return findings.metrics | points
 
     first = found(study)
     for key, other in others.items():
         fresh = replace(other, cache=Cache.temporary())
-        assert found(other) == found(fresh) != first, key
+        # Probes that were fitted in another batch agree to the solver's tolerance.
+        expected = pytest.approx(found(fresh), abs=1e-3)
+        assert found(other) == expected, key
+        assert first != expected, key
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def test_anew_is_hinted_at_until_the_variable_names_it(tmp_path, monkeypatch):
     with pytest.raises(AffexpError, match="AFFEXP_ANEW: there is no file"):
         norms_of(LABELS)
     (tmp_path / "ANEW.TXT").write_bytes(ANEW_1999.encode())
-    assert coverage(norms_of(LABELS), LABELS)[-1].startswith("Norms anew: 4 of 5")
+    assert coverage(norms_of(LABELS), LABELS)[0].startswith("Norms anew: 4 of 5")
 
 
 def test_glasgow_covers_goemotions_and_the_usual_adjectives():
@@ -155,7 +155,7 @@ def test_bad_norms_are_refused(tmp_path, content, message):
 def test_any_rating_survives_either_decimal_mark(tmp_path_factory, valence, arousal, mark):
     path = tmp_path_factory.mktemp("norms") / "own.csv"
     path.write_text(f"word;valence;arousal\njoy;{valence};{arousal}\n".replace(".", mark))
-    assert norms_of(["joy"], custom=str(path))[1].ratings["joy"] == Rating(
+    assert norms_of(["joy"], custom=str(path))[0].ratings["joy"] == Rating(
         "joy", (valence, arousal)
     )
 

@@ -163,7 +163,7 @@ def test_steering_from_corpus_to_saved_direction(tiny_model, tiny_scorer, tmp_pa
     (tmp_path / "direction.safetensors").write_bytes(findings.files["direction.safetensors"])
     assert sorted(Direction.load(tmp_path / "direction.safetensors").vectors) == [0, 1, 2]
 
-    monkeypatch.setattr(PromptedModel, "model", lambda _: pytest.fail("loaded a model"))
+    monkeypatch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
     assert steering.analyse(study()).metrics == findings.metrics
     with pytest.raises(AffexpError, match="cannot steer from anger to glee"):
         study(target="glee")

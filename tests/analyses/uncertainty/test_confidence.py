@@ -127,13 +127,13 @@ def test_one_split_tests_its_own_fold_alone():
     assert list(items) == list(np.flatnonzero(study.selection.folds == 0))
 
 
-def test_valence_comes_from_glasgow_and_never_from_a_restricted_set():
+def test_valence_comes_from_the_primary_norms():
     study = small(signal=3)
-    (planted,) = study.norms
-    restricted = confidence.analyse(replace(study, norms=(replace(planted, name="anew"),)))
-    assert "valence" not in restricted.tables["confidence_items"]
-    assert "norms.words" in restricted.omitted["confidence/valence_r"]
-    metrics = confidence.analyse(replace(study, norms=(replace(planted, name="glasgow"),))).metrics
+    unrated = replace(study.norms[0], name="anew", ratings={})
+    found = confidence.analyse(replace(study, norms=(unrated, *study.norms)))
+    assert "valence" not in found.tables["confidence_items"]
+    assert "norms.words" in found.omitted["confidence/valence_r"]
+    metrics = confidence.analyse(replace(study, norms=(*study.norms, unrated))).metrics
     assert min(metrics["confidence/valence_r"], metrics["confidence/arousal_r"]) > 0.8
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from affexp.analyses.uncertainty import confidence
@@ -9,6 +11,7 @@ from tests.support.worlds import plane_study
 @pytest.mark.parametrize("model", [uncertainty, confidence])
 def test_results_ignore_the_choice_of_items_and_the_names_of_labels(model):
     study = plane_study(classes=3, items=150, layers=2, errors=0.4)
+    study = replace(study, norms=(replace(study.norms[0], ratings={}),))
     expected = model.analyse(study).metrics
     for items in ("all", "incorrect"):
         assert model.analyse(study.with_analysis(items=items)).metrics == expected
