@@ -6,16 +6,33 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from affexp.api.notebook import Result, analyse, analyse_features
     from affexp.api.predict import predict as predict_emotions
-    from affexp.errors import AffexpError
+    from affexp.errors import AffexpError, Undefined
     from affexp.lm.direction import Direction
+    from affexp.results import Findings
+    from affexp.study.stages import Study
 
-__all__ = ["AffexpError", "Direction", "Result", "analyse", "analyse_features", "predict_emotions"]
+    __version__: str
+
+__all__ = [
+    "AffexpError",
+    "Direction",
+    "Findings",
+    "Result",
+    "Study",
+    "Undefined",
+    "analyse",
+    "analyse_features",
+    "predict_emotions",
+]
 
 # Imported on first use, so that `--help` does not wait for torch.
 _HOMES = {
     "AffexpError": ("errors", "AffexpError"),
     "Direction": ("lm.direction", "Direction"),
+    "Findings": ("results", "Findings"),
     "Result": ("api.notebook", "Result"),
+    "Study": ("study.stages", "Study"),
+    "Undefined": ("errors", "Undefined"),
     "analyse": ("api.notebook", "analyse"),
     "analyse_features": ("api.notebook", "analyse_features"),
     "predict_emotions": ("api.predict", "predict"),
@@ -23,6 +40,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("affexp")
     if name not in _HOMES:
         raise AttributeError(f"module 'affexp' has no attribute {name!r}")
     module, attribute = _HOMES[name]

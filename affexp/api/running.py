@@ -37,7 +37,7 @@ def run(study: Study, functions: Functions | None = None) -> Outcome:
     return Outcome(
         findings | Findings(times),
         study.settings.model_dump(mode="json"),
-        readings.provenance | data | numbers | _versions(),
+        readings.provenance | study.provenance | data | numbers | _versions(),
         tuple(dict.fromkeys((*study.source.notices, *readings.notices, *notices))),
         readings.prompt,
     )

@@ -7,33 +7,37 @@ from functools import cached_property
 import numpy as np
 
 from affexp.cache import content_key
+from affexp.data.origins import Origins
 
 NO_ANSWER = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """`labels` is sorted, and `gold` holds each text's index into it."""
+    """Labelled texts. `labels` is sorted, and `gold` holds each text's index into it."""
 
     texts: tuple[str, ...]
     labels: tuple[str, ...]
     gold: np.ndarray
     notices: tuple[str, ...] = ()
+    origins: Origins | None = None
 
     @classmethod
     def of(
         cls, texts: Sequence[str], labels: Sequence[str], notices: Sequence[str] = ()
     ) -> "Corpus":
+        """The corpus of these texts, given each one's label by name."""
         names, gold = np.unique(np.array(labels, dtype=object), return_inverse=True)
         return cls(tuple(texts), tuple(names), gold, tuple(notices))
 
     @cached_property
     def digest(self) -> str:
+        """A hash of the texts and their labels, whatever file they came from."""
         return content_key(self.texts, self.labels, self.gold)
 
     @cached_property
     def groups(self) -> np.ndarray:
-        """Copies of a text, whatever their case and spacing, share a number."""
+        """A number for each text, which its copies share whatever their case and spacing."""
         plain = np.array([" ".join(text.casefold().split()) for text in self.texts], dtype=object)
         return np.unique(plain, return_inverse=True)[1]
 
@@ -44,6 +48,7 @@ class FeatureSet:
 
     `layers[i]` is items x width and may be read on demand. `answers` indexes the sorted `labels`
     as `gold` does, or is NO_ANSWER. Items that share a number in `groups` never straddle a split.
+    `path` is the file that holds the vectors, if one does.
     """
 
     layers: Sequence[np.ndarray]
@@ -53,3 +58,5 @@ class FeatureSet:
     groups: np.ndarray
     digest: str
     notices: tuple[str, ...] = ()
+    origins: Origins | None = None
+    path: str | None = None

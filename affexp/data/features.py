@@ -15,6 +15,7 @@ from affexp.data.corpus import NO_ANSWER, FeatureSet
 from affexp.data.files import File
 from affexp.data.labelling import Naming, label_items
 from affexp.data.npz import StoredArray, open_arrays
+from affexp.data.origins import Origins
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
@@ -56,7 +57,7 @@ def read_vectors(file: File) -> Vectors:
 def check_vectors(
     source: str, features: np.ndarray | StoredArray, labels: Any, predictions: Any = None
 ) -> Vectors:
-    """Go through the layers once, to refuse what is not finite and to hash every item."""
+    """The vectors, after one pass that refuses what is not finite and hashes every item."""
     shape = features.shape
     if len(shape) not in (2, 3) or 0 in shape or features.dtype.kind not in "fiub":
         raise AffexpError(
@@ -75,7 +76,7 @@ def check_vectors(
             return features[index]
         return features.whole() if isinstance(features, StoredArray) else features
 
-    hashes = [b""] * items
+    hashes, layer_hashes = [b""] * items, []
     for index in range(depth):
         with np.errstate(over="ignore"):
             values = np.ascontiguousarray(layer(index), np.float32)
@@ -88,10 +89,24 @@ def check_vectors(
             xxhash.xxh3_128_digest(before + row.tobytes())
             for before, row in zip(hashes, values, strict=True)
         ]
-    return Vectors(layer, depth, np.array(hashes, "S16"), written, predictions)
+        layer_hashes.append(content_key(values))
+
+    def unchanged_layer(index: int) -> np.ndarray:
+        # The caller still owns the array, and probes are cached under the hashes taken above.
+        values = np.ascontiguousarray(layer(index), np.float32)
+        if content_key(values) != layer_hashes[index]:
+            raise AffexpError(
+                "`features` was changed after it was analysed. Analyse it again, and pass a copy "
+                "if you mean to change it."
+            )
+        return values
+
+    read = layer if isinstance(features, StoredArray) else unchanged_layer
+    return Vectors(read, depth, np.array(hashes, "S16"), written, predictions)
 
 
 def per_item(name: str, values: Any, items: int, layout: str) -> tuple[str, ...]:
+    """The values as texts, which must be one for each item."""
     array = np.asarray(values, dtype=object)
     if array.shape not in ((items,), (items, 1)):
         raise AffexpError(
@@ -102,6 +117,7 @@ def per_item(name: str, values: Any, items: int, layout: str) -> tuple[str, ...]
 
 
 def feature_set(vectors: Vectors, dataset: DatasetSettings) -> FeatureSet:
+    """The vectors that stay once their labels are named, merged and capped."""
     labelling = label_items(vectors.labels, Naming.of(dataset), dataset, "item {}".format)
     kept, notices = labelling.kept, vectors.notices + labelling.notices
     answers = None
@@ -125,10 +141,11 @@ def feature_set(vectors: Vectors, dataset: DatasetSettings) -> FeatureSet:
         groups=_number_by_first_use(shared[kept]),
         digest=content_key(vectors.hashes[kept]),
         notices=notices,
+        origins=Origins(kept),
     )
 
 
 def _number_by_first_use(values: np.ndarray) -> np.ndarray:
-    """Folds follow these numbers, which so depend on neither names nor rounding."""
+    """Group numbers in order of appearance, so that folds depend on no name or rounding."""
     _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
     return np.unique(first[inverse], return_inverse=True)[1]

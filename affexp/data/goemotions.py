@@ -6,10 +6,14 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from affexp.cache import Cache
 from affexp.console import say
 from affexp.data.files import File
 from affexp.data.items import Items
+from affexp.data.origins import Origins
 from affexp.errors import AffexpError
 
 URL = (
@@ -66,14 +70,22 @@ def _read(emotions: File, *parts: File) -> Items:
                 f"{URL}{file.path.name}. To use a changed copy, give it as dataset=file."
             )
     names = emotions.path.read_text(encoding="utf-8").split()
-    rows: list[list[str]] = []
+    rows: list[tuple[str, int, list[str]]] = []
     for file in parts:
         with file.path.open(encoding="utf-8", newline="") as stream:
-            rows += csv.reader(stream, delimiter="\t")
-    single = [(text.strip(), names[int(label)]) for text, label, _ in rows if "," not in label]
-    texts, labels = zip(*single, strict=True)
+            reader = csv.reader(stream, delimiter="\t")
+            rows += [(file.path.name, line, cells) for line, cells in enumerate(reader, 1)]
+    single = [
+        (text.strip(), names[int(label)], name, line, comment)
+        for name, line, (text, label, comment) in rows
+        if "," not in label
+    ]
+    texts, labels, files, lines, ids = zip(*single, strict=True)
+    origins = Origins(
+        np.array(lines), np.array(files, dtype=object), lambda: pd.DataFrame({"id": ids})
+    )
     notice = (
         f"GoEmotions: {len(single):,} comments have one label; the {len(rows) - len(single):,} "
         "with several are left out."
     )
-    return Items(texts, labels, lambda item: f"comment {item + 1}", (notice,))
+    return Items(texts, labels, lambda item: f"comment {item + 1}", origins, (notice,))

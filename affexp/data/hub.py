@@ -4,6 +4,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from pyarrow.types import is_struct
+
 from affexp.data import limits
 from affexp.data.files import File
 from affexp.data.items import Items
@@ -14,7 +16,7 @@ from affexp.settings.schema import DatasetSettings
 
 
 def hub_items(dataset: DatasetSettings) -> Items:
-    """Every split, unless one is named. A data set on the hub is fetched once in a process."""
+    """The items of every split, unless one is named. They are fetched once in a process."""
     if not isinstance(dataset.path, str):
         raise AffexpError("dataset=hub needs dataset.path: one data set's id or folder.")
     folder = Path(dataset.path).expanduser()
@@ -63,7 +65,12 @@ def _table(source: str, part: Any, named: bool) -> Table:
         names = getattr(getattr(feature, "feature", feature), "names", None)
         return [_label(value, names, named) for value in values] if names else values
 
-    return Table(source, "row", part.column_names, range(len(part)), column)
+    def typed(place: int) -> list[Any] | None:
+        # Images and sounds are stored as structures, and decoding them all would take long.
+        stored = part.features.arrow_schema.field(place).type
+        return None if is_struct(getattr(stored, "value_type", stored)) else list(column(place))
+
+    return Table(source, "row", part.column_names, range(len(part)), column, typed=typed)
 
 
 def _label(value: Any, names: list[str], named: bool) -> Any:

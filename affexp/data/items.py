@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from affexp.data.origins import Origins
+
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """`place` says where an item came from."""
+    """`place(item)` says in words where an item came from, for messages."""
 
     texts: tuple[str, ...]
     labels: tuple[str, ...]
     place: Callable[[int], str]
+    origins: Origins
     notices: tuple[str, ...] = ()

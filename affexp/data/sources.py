@@ -3,9 +3,11 @@
 What was read from a file is kept until the file changes, so a sweep reads each file once.
 """
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from affexp.data import texts
 from affexp.data.cells import NUMBER, listing
@@ -17,13 +19,11 @@ from affexp.data.goemotions import goemotions_items
 from affexp.data.hub import hub_items
 from affexp.data.items import Items
 from affexp.data.labelling import Naming, label_items
+from affexp.data.origins import Origins
 from affexp.data.tables.frames import frame_table, with_gaps_as_none
 from affexp.data.texts import Texts
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 DEMO_NOTICE = "The demo corpus is model-written and model-labelled. It is only a demonstration."
 # The sources that use each key. Any other would ignore it, and so run on other data than was meant.
@@ -35,6 +35,7 @@ _USED_BY = {
 
 
 def load_source(dataset: DatasetSettings) -> Corpus | FeatureSet:
+    """The texts or vectors that the `dataset` section names."""
     for key, sources in _USED_BY.items():
         if getattr(dataset, key) and dataset.name not in sources:
             raise AffexpError(
@@ -42,10 +43,10 @@ def load_source(dataset: DatasetSettings) -> Corpus | FeatureSet:
                 f"dataset={' or '.join(sources)}."
             )
     match dataset.name:
-        case "features":
-            return feature_set(read_vectors(find_file("dataset.path", dataset.path)), dataset)
-        case "eeg":
-            return feature_set(read_eeg(find_file("dataset.path", dataset.path)), dataset)
+        case "features" | "eeg":
+            file = find_file("dataset.path", dataset.path)
+            vectors = read_eeg(file) if dataset.name == "eeg" else read_vectors(file)
+            return replace(feature_set(vectors, dataset), path=str(file.path))
         case "file":
             files = find_files("dataset.path", dataset.path)
             return _corpus(texts.file_items(files, texts.corpus_columns(dataset)), dataset)
@@ -57,24 +58,40 @@ def load_source(dataset: DatasetSettings) -> Corpus | FeatureSet:
             return _corpus(goemotions_items(), dataset)
 
 
-def from_frame(frame: "pd.DataFrame", dataset: DatasetSettings) -> Corpus:
+def from_frame(frame: pd.DataFrame, dataset: DatasetSettings) -> Corpus:
+    """The corpus in a DataFrame's text and label columns."""
     return _corpus(texts.table_items([frame_table(frame)], texts.corpus_columns(dataset)), dataset)
 
 
 def from_arrays(
     features: Any, labels: Any, predictions: Any, dataset: DatasetSettings
 ) -> FeatureSet:
-    """`features` is items x width or layers x items x width. `predictions` may be None."""
+    """The feature set of arrays or tensors, items x width or layers x items x width.
+
+    `predictions` may be None.
+    """
     try:
-        array = np.asarray(features)
+        array = np.asarray(_without_tensors(features))
     except (ValueError, TypeError, RuntimeError) as error:
         raise AffexpError(f"`features` must convert to one NumPy array: {error}") from None
-    answers = None if predictions is None else with_gaps_as_none(predictions)
-    vectors = check_vectors("The arrays", array, with_gaps_as_none(labels), answers)
-    return feature_set(vectors, dataset)
+    gold = with_gaps_as_none(_without_tensors(labels))
+    answers = None if predictions is None else with_gaps_as_none(_without_tensors(predictions))
+    return feature_set(check_vectors("The arrays", array, gold, answers), dataset)
+
+
+def _without_tensors(values: Any) -> Any:
+    """The values with an array for each torch tensor. NumPy has no bfloat16 and no gradients."""
+    if isinstance(values, list | tuple):
+        return [_without_tensors(part) for part in values]
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu()
+    array = (tensor.float() if tensor.is_floating_point() else tensor).numpy()
+    return array if array.ndim else array.item()
 
 
 def read_texts(path: Paths, text_column: str | None) -> Texts:
+    """The texts to score in these files, which need no labels."""
     column = texts.text_column("text_column", text_column)
     return texts.unlabelled_texts(find_files("input", path), column)
 
@@ -82,7 +99,8 @@ def read_texts(path: Paths, text_column: str | None) -> Texts:
 def _demo_items() -> Items:
     lines = (BUNDLED / "demo.tsv").read_text(encoding="utf-8").splitlines()
     written, labels = zip(*(line.split("\t") for line in lines[1:]), strict=True)
-    return Items(written, labels, lambda item: f"text {item + 1}", (DEMO_NOTICE,))
+    origins = Origins(np.arange(2, len(lines) + 1))
+    return Items(written, labels, lambda item: f"text {item + 1}", origins, (DEMO_NOTICE,))
 
 
 def _corpus(items: Items, dataset: DatasetSettings) -> Corpus:
@@ -95,4 +113,5 @@ def _corpus(items: Items, dataset: DatasetSettings) -> Corpus:
             "or choose a column of names with dataset.label_column."
         )
     kept = tuple(items.texts[item] for item in labelling.kept)
-    return Corpus(kept, labelling.labels, labelling.gold, items.notices + labelling.notices)
+    notices, origins = items.notices + labelling.notices, items.origins.take(labelling.kept)
+    return Corpus(kept, labelling.labels, labelling.gold, notices, origins)

@@ -4,12 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+import pandas as pd
+
 from affexp.data import limits
 from affexp.data.cells import cell_text, fold
 from affexp.data.decoding import read_text
 from affexp.data.files import File
 from affexp.data.items import Items
 from affexp.data.labelling import left_out
+from affexp.data.origins import Origins, unused_name
 from affexp.data.tables import Column, Table, read_table
 from affexp.data.tables.delimited import find_header
 from affexp.errors import AffexpError
@@ -27,7 +31,7 @@ LABEL_NAMES = (
 
 @dataclass(frozen=True)
 class Texts:
-    """`rows` holds each text's line or row in its file, and `files` that file."""
+    """Texts to score. `rows` holds each text's line or row in its file, and `files` that file."""
 
     texts: tuple[str, ...]
     rows: tuple[int, ...]
@@ -53,10 +57,12 @@ def file_items(files: tuple[File, ...], columns: tuple[Column, Column]) -> Items
 
 
 def table_items(tables: Iterable[Table], columns: tuple[Column, Column]) -> Items:
+    """The rows of these tables that have a text, one table after the other."""
     texts: list[str] = []
     labels: list[str] = []
     places: list[tuple[str, str, int]] = []
     notices: list[str] = []
+    others: list[pd.DataFrame] = []
     for table in tables:
         text, label = map(table.find, columns)
         if text == label:
@@ -67,10 +73,48 @@ def table_items(tables: Iterable[Table], columns: tuple[Column, Column]) -> Item
         labels += [cell_text(written[row]) for row in found]
         places += [(table.source, table.unit, table.numbers[row]) for row in found]
         notices += _choices(table, columns) + remarks
+        others.append(_other_columns(table, (text, label), list(found)))
         limits.check_rows("dataset.path", len(texts))
-    return Items(
-        tuple(texts), tuple(labels), lambda item: "{}, {} {}".format(*places[item]), tuple(notices)
+    sources, _, numbers = zip(*places, strict=True)
+    origins = Origins(
+        np.array(numbers),
+        np.array(sources, dtype=object) if len(others) > 1 else None,
+        _stacked(others).copy,
     )
+    return Items(
+        tuple(texts),
+        tuple(labels),
+        lambda item: "{}, {} {}".format(*places[item]),
+        origins,
+        tuple(notices),
+    )
+
+
+def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The frames one below the other. Integers that some of them lack are not rounded to floats."""
+    shared = set.intersection(*map(set, frames))
+    exact = [
+        frame.astype(
+            {name: object for name in frame.select_dtypes("integer") if name not in shared}
+        )
+        for frame in frames
+    ]
+    return pd.concat(exact, ignore_index=True)
+
+
+def _other_columns(table: Table, used: tuple[int, int], rows: list[int]) -> pd.DataFrame:
+    """These rows of the columns that are not `used`. One without a name is named by its place."""
+    columns: dict[str, pd.Series] = {}
+    for place, name in enumerate(table.header):
+        cells = None if place in used else (table.typed or table.column)(place)
+        if cells is None:
+            continue
+        # Beside a gap, pandas would round long integers to floats.
+        exact = isinstance(cells, list) and None in cells and int in map(type, cells)
+        column = pd.Series(cells, dtype=object if exact else None).iloc[rows]
+        if name or column.notna().any():
+            columns[unused_name(name or f"column{place + 1}", columns)] = column
+    return pd.DataFrame(columns, index=rows)
 
 
 def unlabelled_texts(files: Sequence[File], column: Column) -> Texts:
@@ -87,7 +131,7 @@ def unlabelled_texts(files: Sequence[File], column: Column) -> Texts:
 
 
 def _plain_lines(file: File, column: Column) -> Table | None:
-    """A .txt file holds a text on each line, unless it starts with a header."""
+    """A .txt file as a text on each line; None for other files, and if it has a header."""
     if file.path.suffix.lower() != ".txt" or column.chosen:
         return None
     text, notices = read_text(file)
@@ -101,7 +145,7 @@ def _plain_lines(file: File, column: Column) -> Table | None:
 
 
 def _choices(table: Table, columns: Sequence[Column]) -> tuple[str, ...]:
-    """Says which columns were taken, where neither the user nor their names say so."""
+    """Notices of which columns were taken, where neither the user nor their names say so."""
     names = [(column, table.header[table.find(column)]) for column in columns]
     return tuple(
         f"{table.source}: took the column {name!r} as the {column.role}."

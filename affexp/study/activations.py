@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from affexp.data.corpus import FeatureSet
+from affexp.data.origins import Origins
 from affexp.study.scores import LabelScores
 
 
 @dataclass(frozen=True, eq=False)
 class Activations:
-    """`layer(i)` loads items x width in float32; hold one layer at a time.
+    """Every item's vectors, with its gold label and the model's answer.
 
+    `layer(i)` loads items x width in float32; hold one layer at a time.
     `key` identifies the vectors alone. `gold` and the answers index the sorted `labels`; an answer
     may be NO_ANSWER. What a source does not have is None.
     """
@@ -32,9 +34,12 @@ class Activations:
     notices: tuple[str, ...] = ()
     provenance: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
+    texts: tuple[str, ...] | None = None
+    origins: Origins | None = None
 
     @classmethod
     def of(cls, features: FeatureSet) -> "Activations":
+        """The activations of ready-made vectors."""
         return cls(
             key=features.digest,
             depth=len(features.layers),
@@ -43,9 +48,14 @@ class Activations:
             gold=features.gold,
             groups=features.groups,
             answers=features.answers,
+            origins=features.origins,
         )
+
+    def names(self, indices: np.ndarray) -> np.ndarray:
+        """The labels that these indices stand for, and an empty string for NO_ANSWER."""
+        return np.array([*self.labels, ""], dtype=object)[indices]
 
     @property
     def correct(self) -> np.ndarray:
-        """Without answers, every item counts as correct."""
+        """The mask of right answers. Without answers, every item counts as correct."""
         return np.ones(len(self.gold), bool) if self.answers is None else self.answers == self.gold

@@ -1,5 +1,6 @@
 """The reading stage: run the model over a corpus once, in shards that later runs reuse."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -17,6 +18,7 @@ from affexp.lm.question import Question
 from affexp.settings import Settings
 from affexp.study.activations import Activations
 from affexp.study.scores import LabelScores, label_bias
+from affexp.study.shards import Shards
 
 if TYPE_CHECKING:
     from affexp.lm.loading import LanguageModel
@@ -37,7 +39,7 @@ class PromptedModel:
 
     @cached_property
     def key(self) -> str:
-        """Everything that decides a text's reading. The commit covers the chat template."""
+        """A hash of all that decides a text's reading. The commit covers the chat template."""
         model, protocol = self.settings.model, self.settings.protocol
         return content_key(
             FORMAT,
@@ -62,9 +64,11 @@ class PromptedModel:
         return Reader(self.load(), self.question, self.settings)
 
     def orders(self, texts: Sequence[str]) -> np.ndarray:
+        """The number of the label order in each text's prompt."""
         return np.array([self.question.order_of(text) for text in texts])
 
     def answers(self, scores: np.ndarray, generated: np.ndarray) -> np.ndarray:
+        """Each item's answer as an index into the labels, as `protocol.answer` chooses it."""
         return generated if self.settings.protocol.answer == "generate" else scores.argmax(axis=1)
 
 
@@ -74,10 +78,11 @@ class Extraction:
     def __init__(self, prompted: PromptedModel, corpus: Corpus, cache: Cache) -> None:
         self._prompted, self._corpus = prompted, corpus
         self.key = content_key(prompted.key, corpus.texts)
-        self._entry = cache.entry("readings", self.key)
+        self._stored = cached_shards(self.key, len(corpus.texts), prompted.dtype, cache)
+        self._entry = self._stored.entry
         self._shards = {
-            f"shard-{index:05d}": corpus.texts[start : start + SHARD_ITEMS]
-            for index, start in enumerate(range(0, len(corpus.texts), SHARD_ITEMS))
+            name: corpus.texts[index * SHARD_ITEMS : (index + 1) * SHARD_ITEMS]
+            for index, name in enumerate(self._stored.names)
         }
 
     def read_share(self) -> float:
@@ -98,19 +103,20 @@ class Extraction:
             return self._fill(own + [name for name in names if name not in own])
 
     def readings(self) -> Activations:
+        """The corpus's activations and answers, after reading whatever is not cached."""
         seconds = self.read_share()
         prompted, corpus = self._prompted, self._corpus
         first = self._entry.read(next(iter(self._shards)), "depth", "prompt")
-        cut = int(self._gather("truncated").sum())
+        cut = int(self._stored.gather("truncated").sum())
         return Activations(
             key=self.key,
             depth=int(first["depth"]),
-            layer=lambda index: self._vectors(f"layer-{index}"),
+            layer=self._stored.layer,
             labels=corpus.labels,
             gold=corpus.gold,
             groups=corpus.groups,
-            embeddings=partial(self._vectors, "embeddings"),
-            text_tokens=self._gather("text_tokens"),
+            embeddings=partial(self._stored.vectors, "embeddings"),
+            text_tokens=self._stored.gather("text_tokens"),
             prompt=first["prompt"].tobytes().decode(),
             notices=(
                 f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context.",
@@ -121,6 +127,8 @@ class Extraction:
                 "readings_key": self.key,
             },
             seconds=seconds,
+            texts=corpus.texts,
+            origins=corpus.origins,
             **self._answers(),
         )
 
@@ -128,7 +136,7 @@ class Extraction:
         prompted = self._prompted
         if prompted.checkpoint.kind == "encoder":
             return {"answers": None}
-        raw, generated = self._gather("scores"), self._gather("generated")
+        raw, generated = self._stored.gather("scores"), self._stored.gather("generated")
         orders = prompted.orders(self._corpus.texts)
         bias = label_bias(raw, orders, prompted.question.orders or 1)
         scores = LabelScores(raw, orders, bias * prompted.settings.protocol.debias)
@@ -156,44 +164,26 @@ class Extraction:
                     if self._entry.has(name):
                         advance(len(texts))
                         continue
-                    reading = reader.read(texts, advance)
-                    self._entry.write(name, self._arrays(reading, reader.render(texts[0])))
+                    output = reader.read(texts, advance)
+                    self._entry.write(name, self._arrays(output, reader.render(texts[0])))
         return time.perf_counter() - start
 
-    def _arrays(self, reading: "BatchOutput", prompt: str) -> Arrays:
+    def _arrays(self, output: "BatchOutput", prompt: str) -> Arrays:
         arrays = {
-            "depth": np.array(len(reading.features)),
+            "depth": np.array(len(output.features)),
             "prompt": np.frombuffer(prompt.encode(), np.uint8),
-            "scores": reading.scores,
-            "generated": reading.generated,
-            "text_tokens": reading.text_tokens,
-            "truncated": reading.truncated,
+            "scores": output.scores,
+            "generated": output.generated,
+            "text_tokens": output.text_tokens,
+            "truncated": output.truncated,
         }
-        vectors = {f"layer-{index}": layer for index, layer in enumerate(reading.features)}
-        for name, values in (vectors | {"embeddings": reading.embeddings}).items():
-            if self._prompted.dtype == "float32":
-                arrays[name] = values
-            else:
-                arrays[name], arrays[f"{name}.exponent"] = to_half(values)
+        vectors = {f"layer-{index}": layer for index, layer in enumerate(output.features)}
+        for name, values in (vectors | {"embeddings": output.embeddings}).items():
+            arrays |= self._stored.encode(name, values)
         return arrays
 
-    def _gather(self, name: str) -> np.ndarray:
-        return np.concatenate([self._entry.read(shard, name)[name] for shard in self._shards])
 
-    def _vectors(self, name: str) -> np.ndarray:
-        values = self._gather(name)
-        if self._prompted.dtype == "float32":
-            return values
-        return from_half(values, self._gather(f"{name}.exponent"))
-
-
-def to_half(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """float16 with a power of two for each row, so that no activation overflows."""
-    exponent = np.frexp(np.abs(values).max(axis=1, keepdims=True))[1] - 15
-    return np.ldexp(values, -exponent).astype(np.float16), exponent
-
-
-def from_half(halves: np.ndarray, exponent: np.ndarray) -> np.ndarray:
-    values = halves.astype(np.float32)
-    values *= np.ldexp(np.float32(1), exponent)
-    return values
+def cached_shards(key: str, text_count: int, dtype: str, cache: Cache) -> Shards:
+    """Where the readings of this key are, or will be, in the cache."""
+    names = tuple(f"shard-{index:05d}" for index in range(math.ceil(text_count / SHARD_ITEMS)))
+    return Shards(cache.entry("readings", key), names, dtype)

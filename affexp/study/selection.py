@@ -69,11 +69,18 @@ def eligible_items(readings: Activations, items: str) -> np.ndarray:
     }[items]
 
 
-def select(readings: Activations, settings: Settings) -> Selection:
-    analysis, fold_count = settings.analysis, settings.protocol.folds
+def folds_and_order(readings: Activations, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    """Every item's fold, and the seeded order of all items from which classes are sampled."""
     draw = np.random.default_rng(settings.seed)
-    folds = deal_folds(readings.groups, 2 * readings.gold + readings.correct, fold_count, draw)
-    shuffled = draw.permutation(len(folds))
+    stratum = 2 * readings.gold + readings.correct
+    folds = deal_folds(readings.groups, stratum, settings.protocol.folds, draw)
+    return folds, draw.permutation(len(folds))
+
+
+def select(readings: Activations, settings: Settings) -> Selection:
+    """The classes and items to analyse. Raises Undefined where fewer than two classes are kept."""
+    analysis, fold_count = settings.analysis, settings.protocol.folds
+    folds, shuffled = folds_and_order(readings, settings)
     eligible = shuffled[eligible_items(readings, analysis.items)[shuffled]]
     needed = analysis.needed_count
     members = {}

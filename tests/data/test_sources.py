@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from affexp.data import goemotions
+from affexp.data.files import BUNDLED
 from affexp.errors import AffexpError
 from tests.support.sources import items_of, load
 
@@ -38,6 +39,13 @@ def served(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield folder
         server.shutdown()
+
+
+def test_goemotions_rows_are_lines_of_its_files(served):
+    origins = load("goemotions").origins
+    assert list(origins.files) == ["train.tsv", "dev.tsv", "test.tsv"]
+    assert list(origins.rows) == [1, 1, 1]
+    assert list(origins.other_columns()["id"]) == ["a", "c", "d"]
 
 
 def test_goemotions_is_downloaded_once(served):
@@ -77,6 +85,8 @@ def test_the_demo_says_what_it_is():
     corpus = load("demo", max_per_class=3)
     assert len(corpus.texts) == 3 * 28
     assert all(word in corpus.notices[0] for word in ("model-written", "model-labelled", "only a"))
+    lines = (BUNDLED / "demo.tsv").read_text(encoding="utf-8").splitlines()
+    assert [tuple(lines[row - 1].split("\t")) for row in corpus.origins.rows] == items_of(corpus)
 
 
 def test_a_hub_data_set_brings_its_label_names(tmp_path, monkeypatch):
@@ -86,7 +96,9 @@ def test_a_hub_data_set_brings_its_label_names(tmp_path, monkeypatch):
 
     def part(texts, labels):
         features = datasets.Features(text=datasets.Value("string"), labels=datasets.List(label))
-        return datasets.Dataset.from_dict({"text": texts, "labels": labels}, features)
+        rows = datasets.Dataset.from_dict({"text": texts, "labels": labels}, features)
+        rows = rows.add_column("sound", [{"path": "x"}] * len(texts))
+        return rows.add_column("size", list(map(len, texts)))
 
     splits = datasets.DatasetDict(
         train=part(["a", "NA", "both"], [[1], [0], [0, 1]]),
@@ -99,6 +111,9 @@ def test_a_hub_data_set_brings_its_label_names(tmp_path, monkeypatch):
         corpus = load("hub", folder)
         assert items_of(corpus) == [("a", "anger"), ("NA", "joy"), ("b", "joy"), ("c", "anger")]
         assert len(corpus.notices) == 2
+        assert list(corpus.origins.rows) == [0, 1, 0, 1]
+        assert list(corpus.origins.files[1:3]) == [f"{folder} (train)", f"{folder} (test)"]
+        assert corpus.origins.other_columns().to_dict("list") == {"size": [1, 2, 1, 1]}
         assert load("hub", folder, split="test", label_names=["x", "y"]).labels == ("x", "y")
         with pytest.raises(AffexpError, match=r"dataset\.split"):
             load("hub", folder, split="absent")

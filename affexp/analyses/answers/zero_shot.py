@@ -3,19 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from affexp.data.corpus import NO_ANSWER, Corpus
+from affexp.data.corpus import NO_ANSWER
 from affexp.results import Findings
 from affexp.study.stages import Study
 
 
 def analyse(study: Study) -> Findings:
+    """The accuracy of the answers, with a table of the items and one of the classes."""
     readings = study.readings
     gold, answers = readings.gold, readings.answers
-    # NO_ANSWER indexes the empty name at the end.
-    names = np.array([*readings.labels, ""], dtype=object)
-    items = pd.DataFrame({"item": range(len(gold)), "label": names[gold]})
-    if isinstance(study.source, Corpus):
-        items.insert(1, "text", study.source.texts)
+    items = pd.DataFrame({"item": range(len(gold)), "label": readings.names(gold)})
+    if readings.texts is not None:
+        items.insert(1, "text", readings.texts)
     counts = np.bincount(gold, minlength=len(readings.labels))
     classes = pd.DataFrame({"label": readings.labels, "items": counts})
     metrics: dict[str, float] = {"zero_shot/items": len(gold)}
@@ -24,7 +23,9 @@ def analyse(study: Study) -> Findings:
         omitted["zero_shot/accuracy"] = "there are no answers to compare with the labels."
     else:
         raw = answers if readings.raw_answers is None else readings.raw_answers
-        items = items.assign(answer=names[answers], answer_raw=names[raw], correct=readings.correct)
+        items = items.assign(
+            answer=readings.names(answers), answer_raw=readings.names(raw), correct=readings.correct
+        )
         answered = np.bincount(answers[answers != NO_ANSWER], minlength=len(counts))
         correct = np.bincount(gold[readings.correct], minlength=len(counts))
         classes = classes.assign(answered=answered, correct=correct)
@@ -34,4 +35,5 @@ def analyse(study: Study) -> Findings:
             "zero_shot/macro_f1": (2 * correct / (counts + answered)).mean(),
             "zero_shot/unmatched": (answers == NO_ANSWER).mean(),
         }
-    return Findings(metrics, tables={"predictions": items, "classes": classes}, omitted=omitted)
+    tables = {"predictions": study.with_rows(items), "classes": classes}
+    return Findings(metrics, tables=tables, omitted=omitted)

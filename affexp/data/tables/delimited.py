@@ -1,9 +1,12 @@
 """CSV, TSV and their kin. A row that does not fit the header is refused, never guessed at."""
 
 import csv
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+import pandas as pd
 
 from affexp.data import limits
 from affexp.data.tables.table import (
@@ -20,11 +23,13 @@ from affexp.errors import AffexpError
 SEPARATORS = "\t;|,"
 # For a file of one column, whose texts may hold any of the others.
 NO_SEPARATOR = "\x1f"
+# An id such as 007, or one too long for a float, would not survive as a number.
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e[-+][0-9]{1,2})?")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` is the number of lines before the data."""
+    """How a file is laid out. `start` is the number of lines before the data."""
 
     separator: str
     header: Sequence[str]
@@ -32,6 +37,7 @@ class Layout:
 
 
 def parse_delimited(source: str, text: str, columns: Sequence[Column]) -> Table:
+    """The table under the first line that names `columns`, with rows numbered by line."""
     limits.check_rows(source, text.count("\n"))
     csv.field_size_limit(limits.TABLE_BYTES)
     lines, separators = text.split("\n"), SEPARATORS
@@ -55,7 +61,8 @@ def parse_delimited(source: str, text: str, columns: Sequence[Column]) -> Table:
             f"{source}: {len(spanning):,} quoted rows span several lines (first: line "
             f"{spanning[0]}).",
         )
-    return Table.of_rows(source, "line", layout.header, rows).noting(*notices)
+    table = Table.of_rows(source, "line", layout.header, rows).noting(*notices)
+    return replace(table, typed=lambda place: _typed(table.column(place)))
 
 
 def find_header(
@@ -71,6 +78,15 @@ def find_header(
             if is_header(splits[separator], columns, above):
                 return Layout(separator, splits[separator], number)
     return None
+
+
+def _typed(cells: Sequence[str | None]) -> pd.Series:
+    """A column as numbers if all its filled cells are plain numbers, and else as written."""
+    column = pd.Series([cell or None for cell in cells], dtype="str")
+    if all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells if cell):
+        whole = all(cell and cell.lstrip("-").isdecimal() for cell in cells)
+        return column.astype(int if whole else float)
+    return column
 
 
 def _without_header(lines: Sequence[str], separators: str) -> Layout:
@@ -109,7 +125,7 @@ def _parse(source: str, lines: Sequence[str], layout: Layout, quoting: Literal[0
 def _parse_unquoted(
     source: str, lines: Sequence[str], layout: Layout, error: AffexpError
 ) -> list[Row]:
-    """Tab-separated files and lists of texts are often written with no quoting at all."""
+    """The rows with quotes read as text, as TSV files and lists of texts are often written."""
     if layout.separator not in ("\t", NO_SEPARATOR):
         raise error
     try:
@@ -137,7 +153,7 @@ def _check_widths(source: str, rows: Sequence[Row], layout: Layout) -> None:
 
 
 def _check_swallowed(source: str, rows: Sequence[Row], layout: Layout) -> None:
-    """Two stray quotes make one valid field of several rows, with their other fields inside."""
+    """Refuse a field of several rows that two stray quotes have made by accident."""
     spanning = [
         (number, place, cell)
         for number, cells in rows

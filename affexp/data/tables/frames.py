@@ -1,16 +1,14 @@
 """Tables whose columns are already typed: Parquet files and DataFrames."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from affexp.data import limits
 from affexp.data.tables.table import Table
 from affexp.errors import AffexpError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def read_parquet(path: Path) -> Table:
@@ -29,29 +27,39 @@ def read_parquet(path: Path) -> Table:
     limits.check_bytes(str(path), sum(group.total_byte_size for group in groups))
     header = metadata.schema.to_arrow_schema().names
 
-    def column(place: int) -> list[Any]:
+    def stored(place: int) -> Any:
         try:
             with pq.ParquetFile(path) as file:
-                return file.read([header[place]]).column(0).to_pylist()
+                return file.read([header[place]]).column(0)
         except (pa.ArrowException, OSError) as error:
             raise unreadable(error) from None
 
-    return Table(str(path), "row", header, range(1, metadata.num_rows + 1), column)
+    return Table(
+        str(path),
+        "row",
+        header,
+        range(1, metadata.num_rows + 1),
+        column=lambda place: stored(place).to_pylist(),
+        typed=lambda place: stored(place).to_pandas(integer_object_nulls=True),
+    )
 
 
-def frame_table(frame: "pd.DataFrame") -> Table:
+def frame_table(frame: pd.DataFrame) -> Table:
+    """The DataFrame's table. Its rows are numbered by position, whatever its index."""
     limits.check_rows("The DataFrame", len(frame))
-
-    def column(place: int) -> list[Any]:
-        return list(with_gaps_as_none(frame.iloc[:, place]))
-
-    return Table("The DataFrame", "position", list(map(str, frame)), range(len(frame)), column)
+    frame = frame.reset_index(drop=True)
+    return Table(
+        "The DataFrame",
+        "position",
+        list(map(str, frame)),
+        range(len(frame)),
+        column=lambda place: list(with_gaps_as_none(frame.iloc[:, place])),
+        typed=lambda place: frame.iloc[:, place],
+    )
 
 
 def with_gaps_as_none(values: Any) -> np.ndarray:
-    """pandas has several values for a gap, which would otherwise be read as words."""
-    import pandas as pd
-
+    """The values with None for each of pandas' gaps, which would otherwise be read as words."""
     cells = np.array(values, dtype=object)
     cells[pd.isna(cells)] = None
     return cells

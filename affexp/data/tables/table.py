@@ -39,7 +39,11 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`column(i)` gives the cells under `header[i]`, and `numbers` the line or row of each."""
+    """A table whose columns are read on demand.
+
+    `column(i)` gives the cells under `header[i]`, and `numbers` the line or row of each. `typed(i)`
+    gives the same column as a user would want it back, where that differs; None leaves it out.
+    """
 
     source: str
     unit: str
@@ -47,10 +51,11 @@ class Table:
     numbers: Sequence[int]
     column: Callable[[int], Sequence[Any]]
     notices: tuple[str, ...] = ()
+    typed: Callable[[int], Any] | None = None
 
     @classmethod
     def of_rows(cls, source: str, unit: str, header: Sequence[str], rows: Sequence[Row]) -> "Table":
-        """Leaves out empty rows, and the copies of the header that joining files leaves behind."""
+        """The table of these rows, without empty ones and copies of the header."""
         limits.check_rows(source, len(rows))
         first = letters(header[0]) if header else ""
         keys = _keys(header)
@@ -100,7 +105,10 @@ class Table:
 def is_header(
     cells: Sequence[str], columns: Sequence[Column], above: Sequence[Sequence[str]] = ()
 ) -> bool:
-    """One usual name, such as "comment", may be a mere value. Then rows like it lie above it."""
+    """Whether these cells name every column.
+
+    One usual name, such as "comment", may be a mere value. Then rows like it lie `above` it.
+    """
     if len(columns) == 1 and not columns[0].chosen:
         width = sum(map(bool, cells))
         if sum(sum(map(bool, row)) == width for row in above) > (_TITLE_LINES if width == 1 else 0):

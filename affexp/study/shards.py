@@ -1,0 +1,57 @@
+"""A corpus's readings as the cache stores them: in shards, with an array for each layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from affexp.cache import Arrays, Entry
+from affexp.errors import AffexpError
+
+
+@dataclass(frozen=True)
+class Shards:
+    """The parts `names` of a cache entry, read by a model in `dtype`. They need no model."""
+
+    entry: Entry
+    names: tuple[str, ...]
+    dtype: str
+
+    def gather(self, name: str) -> np.ndarray:
+        """The array of this name for all items, in the corpus's order."""
+        if not all(map(self.entry.has, self.names)):
+            raise AffexpError(
+                f"The run's readings are not, or not all, in the cache ({self.entry.folder}). Set "
+                "AFFEXP_CACHE to the cache that the run used, or read them again: repeat the "
+                "command or the call of affexp.analyse that made the run. Its settings are in the "
+                "folder's run.json, and in result.outcome.settings."
+            )
+        return np.concatenate([self.entry.read(shard, name)[name] for shard in self.names])
+
+    def vectors(self, name: str) -> np.ndarray:
+        """The vectors of this name, items x width in float32."""
+        values = self.gather(name)
+        if self.dtype == "float32":
+            return values
+        return from_half(values, self.gather(f"{name}.exponent"))
+
+    def layer(self, index: int) -> np.ndarray:
+        return self.vectors(f"layer-{index}")
+
+    def encode(self, name: str, vectors: np.ndarray) -> Arrays:
+        """The arrays to store so that `vectors(name)` gives these back."""
+        if self.dtype == "float32":
+            return {name: vectors}
+        halves, exponent = to_half(vectors)
+        return {name: halves, f"{name}.exponent": exponent}
+
+
+def to_half(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """float16 with a power of two for each row, so that no activation overflows."""
+    exponent = np.frexp(np.abs(values).max(axis=1, keepdims=True))[1] - 15
+    return np.ldexp(values, -exponent).astype(np.float16), exponent
+
+
+def from_half(halves: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    values = halves.astype(np.float32)
+    values *= np.ldexp(np.float32(1), exponent)
+    return values
