@@ -1,6 +1,8 @@
 """A text file's characters."""
 
-import json
+import math
+
+from charset_normalizer import from_bytes
 
 from affexp.data import limits
 from affexp.data.cells import unix_lines
@@ -9,26 +11,44 @@ from affexp.errors import AffexpError
 
 
 def read_text(file: File) -> tuple[str, tuple[str, ...]]:
-    """The text, with Unix line ends, and a notice if its encoding had to be assumed."""
+    """The text, with Unix line ends, and a notice if it was read as Windows-1252."""
     limits.check_bytes(str(file.path), file.size)
     data = file.path.read_bytes()
-    # This tells UTF-8, UTF-16 and UTF-32 apart, with or without a byte-order mark.
-    encoding = json.detect_encoding(data)
+    # With one character to judge by, the byte-order mark and then valid UTF-8 decide. Judged by
+    # how ordinary they look, short files and texts full of symbols are misread.
+    match = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    text = str(match).rstrip("\0\x1a")
+    is_windows = match is not None and match.encoding == "cp1252"
+    # Windows-1252 accepts nearly any bytes, also those of damaged UTF-16 and of partial UTF-8.
+    garbled = is_windows and ("\0" in text or not data.decode(errors="ignore").isascii())
+    unmarked_utf16 = "\0" in text[:2]
+    if match is None or garbled or unmarked_utf16:
+        raise AffexpError(
+            f"{file.path}, line {_first_invalid(data)[0]}: this is not UTF-8, Windows-1252, or "
+            "UTF-16 with a byte-order mark. Save the file as UTF-8."
+        )
     notices: tuple[str, ...] = ()
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        text = data.decode("cp1252", "replace")
-        # A file that is partly UTF-8 is damaged or mixed, and Windows-1252 would garble it.
-        if encoding != "utf-8" or "\ufffd" in text or not data.decode(errors="ignore").isascii():
-            raise AffexpError(
-                f"{file.path}, line {line}: this is not UTF-8, UTF-16 or Windows-1252 text. "
-                "Save the file as UTF-8."
-            ) from None
-        sample = text[max(error.start - 15, 0) : error.start + 15]
+    if is_windows:
+        line, place = _first_invalid(data)
+        sample = text[max(place - 15, 0) : place + 15]
         notices = (
             f"{file.path.name} is not UTF-8 and was read as Windows-1252. If {sample!r} (line "
             f"{line}) looks wrong, save it as UTF-8.",
         )
-    return unix_lines(text.rstrip("\0\x1a")), notices
+    return unix_lines(text), notices
+
+
+def _first_invalid(data: bytes) -> tuple[int, int]:
+    """The line and the offset of the first byte that is not UTF-8, for messages."""
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        return data.count(b"\n", 0, error.start) + 1, error.start
+    return 1, 0

@@ -16,7 +16,7 @@ from affexp.numerics.bands import BANDS, bands_below_nyquist, log_band_power, wi
 
 @lru_cache(maxsize=4)
 def read_eeg(file: File) -> Vectors:
-    """One layer: the mean of log band power for each channel and band, then its variance."""
+    """The trials as one layer: each channel's mean log power in each band, then its variance."""
     source = str(file.path)
     arrays = open_arrays(file, ("epochs", "sampling_rate", "labels", "subjects"))
     epochs, rate = arrays["epochs"], _sampling_rate(source, arrays["sampling_rate"].whole())

@@ -17,7 +17,7 @@ Paths = str | os.PathLike[str] | Sequence[str]
 
 @dataclass(frozen=True)
 class File:
-    """Equal only while the file is unchanged, so what is read from it can be kept under it."""
+    """One version of a file. What is read from it can be kept under it, since a change shows."""
 
     path: Path
     size: int
@@ -25,6 +25,7 @@ class File:
 
     @classmethod
     def at(cls, path: Path) -> "File":
+        """The file at this path, as it is now."""
         try:
             with path.open("rb") as stream:
                 status = os.fstat(stream.fileno())
@@ -59,6 +60,7 @@ def find_files(key: str, paths: Paths | None) -> tuple[File, ...]:
 
 
 def find_file(key: str, paths: Paths | None) -> File:
+    """The one file that the setting `key` names."""
     files = find_files(key, paths)
     if len(files) > 1:
         raise AffexpError(f"{key} names {len(files)} files, but takes one here.")

@@ -22,7 +22,10 @@ _LIST = re.compile(rf"\[(?:[\s,]*+(?:{_ITEM.pattern}))*+[\s,]*\]")
 
 @dataclass(frozen=True)
 class Naming:
-    """`names` stand for the integers from 0. `merges` renames labels; None drops one."""
+    """The user's names for the labels.
+
+    `names` stand for the integers from 0. `merges` renames labels; None drops one.
+    """
 
     names: tuple[str, ...]
     merges: dict[str, str | None]
@@ -56,7 +59,7 @@ class Naming:
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """`kept` lists the items that stay, in their order, and `gold` their places in `labels`."""
+    """A run's classes. `kept` lists the items that stay, and `gold` their places in `labels`."""
 
     kept: np.ndarray
     labels: tuple[str, ...]
@@ -76,7 +79,7 @@ class Labelling:
 def label_items(
     written: Sequence[str], naming: Naming, dataset: DatasetSettings, place: Callable[[int], str]
 ) -> Labelling:
-    """Name, merge, drop and cap. `place` says where an item is, for messages."""
+    """The classes after naming, merging, dropping and capping. `place` words an item's origin."""
     names = {label: naming.name(label) for label in dict.fromkeys(written)}
     present, merges = set(names.values()), naming.merges
     reasons = {name: _reason_to_drop(name, present, merges) for name in present}
@@ -95,7 +98,7 @@ def label_items(
         items = [item for item, label in enumerate(written) if reasons[names[label]] == reason]
         notices.append(left_out(len(items), reason, place(items[0])))
     _check_classes(labels, notices)
-    notices += _doubts(labels, naming, present)
+    notices += _likely_slips(labels, naming, present)
     index = {name: labels.index(label) for name, label in classes.items()}
     gold = np.array([index.get(names[label], -1) for label in written])
     kept = _capped(gold, dataset)
@@ -107,11 +110,12 @@ def label_items(
 
 
 def left_out(count: int, reason: str, first: str) -> str:
+    """The notice that some rows were left out, with the place of the first."""
     return f"Left out {count:,} {'row' if count == 1 else 'rows'} {reason} (first: {first})."
 
 
 def _plain(written: str) -> str:
-    """Folded, with "1.0" as "1", and a list of one label as that label."""
+    """The label in lower case, with "1.0" as "1", and a list of one label as that label."""
     label = fold(written)
     if _LIST.fullmatch(label) and len(items := _ITEM.findall(label)) < 2:
         label = "".join(items).strip("'\" ")
@@ -146,8 +150,8 @@ def _problem(name: str, naming: Naming) -> str:
     return ""
 
 
-def _doubts(labels: Sequence[str], naming: Naming, present: Collection[str]) -> Iterator[str]:
-    """What may well be meant, but is more often a slip."""
+def _likely_slips(labels: Sequence[str], naming: Naming, present: Collection[str]) -> Iterator[str]:
+    """Notices about labels that may well be meant, but are more often a slip."""
     if unused := [f"{number} ({n})" for number, n in enumerate(naming.names) if n not in present]:
         yield f"dataset.label_names counts from 0, and no item has label {listing(unused)}."
     spellings = Counter(map(letters, labels))
@@ -171,7 +175,10 @@ def _check_classes(labels: Sequence[str], notices: Sequence[str]) -> None:
 
 
 def _capped(gold: np.ndarray, dataset: DatasetSettings) -> np.ndarray:
-    """Each class draws afresh, so its sample depends on neither its name nor the other classes."""
+    """The items that `dataset.max_per_class` keeps, in their order.
+
+    Each class draws afresh, so its sample depends on neither its name nor the other classes.
+    """
     samples = [
         np.random.default_rng(dataset.seed).permutation(np.flatnonzero(gold == label))
         for label in range(gold.max() + 1)

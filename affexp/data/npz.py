@@ -20,6 +20,8 @@ HELD_BYTES = 2_000_000_000
 
 
 class StoredArray:
+    """One array of an .npz file. Only its header is read until it is indexed."""
+
     def __init__(self, file: File, member: zipfile.ZipInfo, stream: IO[bytes]) -> None:
         self._file, self._member = file, member
         self._name = name = member.filename.removesuffix(".npy")
@@ -63,7 +65,7 @@ class StoredArray:
 
     @cached_property
     def _stream(self) -> IO[bytes]:
-        """Stays open, so that reading in rising order unpacks the file once."""
+        """The unpacked bytes. They stay open, so that reading in rising order unpacks once."""
         with zipfile.ZipFile(self._file.path) as archive:
             return archive.open(self._member)
 
@@ -87,6 +89,7 @@ class StoredArray:
 def open_arrays(
     file: File, required: tuple[str, ...], optional: tuple[str, ...] = ()
 ) -> dict[str, StoredArray]:
+    """The `required` arrays of the file, and those of the `optional` ones that it has."""
     with _intact(file), zipfile.ZipFile(file.path) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         if missing := [name for name in required if name not in members]:

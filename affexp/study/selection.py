@@ -33,10 +33,12 @@ class Selection:
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:
+        """Every pair of kept classes, as indices into `classes`."""
         return list(combinations(range(len(self.classes)), 2))
 
     @cached_property
     def key(self) -> str:
+        """A hash of the classes, their items and the folds."""
         return content_key(self.classes, self.members, self.folds, self.test_folds)
 
     def pair_sample(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +122,7 @@ def select(readings: Activations, settings: Settings) -> Selection:
 def deal_folds(
     groups: np.ndarray, stratum: np.ndarray, fold_count: int, draw: np.random.Generator
 ) -> np.ndarray:
-    """Deal whole groups to the folds in turn, within each stratum, numbered from 0.
+    """Each item's fold, from 0. Whole groups are dealt to the folds in turn, in each stratum.
 
     Groups that mix strata, as a subject's trials do, are dealt as one stratum of their own.
     """

@@ -46,12 +46,13 @@ class Shards:
 
 
 def to_half(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """float16 with a power of two for each row, so that no activation overflows."""
+    """The values in float16, and a power of two for each row, so that none overflows."""
     exponent = np.frexp(np.abs(values).max(axis=1, keepdims=True))[1] - 15
     return np.ldexp(values, -exponent).astype(np.float16), exponent
 
 
 def from_half(halves: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    """The float32 values that `to_half` stood for."""
     values = halves.astype(np.float32)
     values *= np.ldexp(np.float32(1), exponent)
     return values

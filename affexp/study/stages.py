@@ -84,7 +84,7 @@ class Study(RawMaterial):
 
     @cached_property
     def key(self) -> str:
-        """Identifies the vectors, answers, layers, selection and probes that an analysis sees."""
+        """A hash of the vectors, answers, layers, selection and probes that an analysis sees."""
         readings = self.readings
         return content_key(
             readings.key,

@@ -53,7 +53,7 @@ FORMS = {
     "bom.csv": delimited().encode("utf-8-sig"),
     "windows.csv": delimited().encode("cp1252"),
     "utf16.tsv": delimited(delimiter="\t").encode("utf-16"),
-    "utf16-unmarked.csv": delimited().encode("utf-16-be"),
+    "utf16-big-endian.csv": ("\ufeff" + delimited()).encode("utf-16-be"),
     "decomposed.csv": unicodedata.normalize("NFD", delimited()),
     "crlf.csv": delimited().replace("\n", "\r\n"),
     "title.csv": 'My "corpus, 2024\n,\n\n' + delimited(),
@@ -111,6 +111,14 @@ def test_a_pattern_and_a_list_join_files_once_each(saved, tmp_path):
     assert items_of(load("file", [str(second), str(first), str(second)])) == CLEAN[4:] + CLEAN[:4]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("text", ["é", "“so” – €5… ¡¿ñ?!", "\x1b[0m \x08 ½", "charset=koi8-r é"])
+def test_a_short_file_of_odd_characters_is_not_misread(saved, text, encoding):
+    corpus = load("file", saved(f"text,label\n{text},joy\nb,fear\n".encode(encoding)))
+    assert corpus.texts == (text, "b")
+    assert len(corpus.notices) == (encoding == "cp1252")
+
+
 def test_a_changed_file_is_read_again(saved):
     for label in ("joy", "awe", "woe"):
         assert load("file", saved(f"text,label\na,anger\nb,{label}\n")).labels == ("anger", label)
@@ -149,6 +157,8 @@ def test_a_file_without_a_header_needs_its_columns_chosen(saved):
         ("c.csv", "text,label,emotion\na,1,joy\n", r"\(label, emotion\).*dataset.label_column"),
         ("c.csv", "text,text,label\na,b,joy\n", "more than one column"),
         ("c.csv", "text,label\né,joy\n".encode() + b"\xe9,fear\n", "line 3: this is not UTF-8"),
+        ("c.csv", "text,label\na,joy\n".encode("utf-16-le"), "UTF-16 with a byte-order mark"),
+        ("c.csv", "text,label\na,joy\n".encode("utf-16")[:-1], "Save the file as UTF-8"),
         ("c.csv", "text,label\n", "has no texts"),
         ("c.csv", "", "Its columns: none"),
         ("c.csv", f"text,label\n{'x' * 200_000},joy\n", "line 2: the text has 200,000 characters"),

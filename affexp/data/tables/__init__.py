@@ -18,7 +18,7 @@ _UNREAD = {".xls", ".ods", ".numbers", ".gz", ".zip", ".npz", ".npy", ".pkl", ".
 
 
 def read_table(file: File, columns: Sequence[Column]) -> Table:
-    """`columns` tell the header from a title above it."""
+    """The table in a file of any format. `columns` tell the header from a title above it."""
     source, suffix = str(file.path), file.path.suffix.lower()
     if suffix in _UNREAD:
         raise AffexpError(

@@ -137,7 +137,7 @@ def _parse_unquoted(
 
 def _check_widths(source: str, rows: Sequence[Row], layout: Layout) -> None:
     def is_used(place: int) -> bool:
-        """A column with no name, as under a merged heading, counts if most rows fill it."""
+        """Whether the column has a name or, as under a merged heading, most rows fill it."""
         return bool(layout.header[place]) or 2 * sum(any(c[place:]) for _, c in rows) > len(rows)
 
     width = 1 + max(filter(is_used, range(len(layout.header))))

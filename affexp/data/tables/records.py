@@ -13,7 +13,7 @@ Record = tuple[int, Any]
 
 
 def parse_records(source: str, text: str) -> Table:
-    """The content decides, since JSON Lines are often saved as .json."""
+    """The table in JSON or JSON Lines, told apart by content since both are saved as .json."""
     start = text.lstrip()
     if start.startswith("{") and _is_json(start.partition("\n")[0]) and "\n" in start.rstrip():
         limits.check_rows(source, text.count("\n"))

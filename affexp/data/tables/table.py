@@ -29,6 +29,7 @@ class Column:
     preferred: str | None = None
 
     def matches(self, header: Sequence[str]) -> list[int]:
+        """The places in the header that could be this column."""
         if self.chosen and self.chosen in header:
             return [place for place, name in enumerate(header) if name == self.chosen]
         keys = [letters(name) for name in header]
@@ -75,13 +76,14 @@ class Table:
         return table
 
     def noting(self, *notices: str) -> "Table":
+        """The same table with these notices added."""
         return replace(self, notices=self.notices + notices)
 
     def place(self, number: int) -> str:
         return f"{self.source}, {self.unit} {number}"
 
     def find(self, column: Column) -> int:
-        """Where the column is. If that is in doubt, the user is asked."""
+        """The column's place in the header. Where that is in doubt, the error says what to set."""
         found = column.matches(self.header)
         if len(found) == 1:
             return found[0]

@@ -81,7 +81,7 @@ def _cells(path: Path, results: bool) -> dict[str, Sheet]:
 
 
 def _value(typed: Any, shown: Any) -> Any:
-    """A formula gives its stored result. One that has none is a text that starts with "="."""
+    """A cell's value. A formula gives its stored result, or else its text, from the "="."""
     value = typed.value if shown.value is None and shown.data_type != "str" else shown.value
     if shown.data_type == "e":
         value = typed.value if shown.value == "#NAME?" else None
