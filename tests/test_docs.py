@@ -7,6 +7,7 @@ import shlex
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from affexp.api.running import run
 from affexp.cli.sweep.plan import planned
 from affexp.data.corpus import Corpus
 from affexp.settings import CONF, make_settings
+from affexp.settings.schema import NormsName
 from tests.support.commands import LABELS
 from tests.support.reading import random_texts
 
@@ -28,6 +30,8 @@ PAGES = {
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 REFERENCE = PAGES[ROOT / "docs/reference.md"]
+# UMAP takes long to compile, and similarity is a command of its own.
+NOT_IN_THIS_RUN = r"umap|^similarity\b"
 COMMANDS = sorted(
     set(
         re.findall(
@@ -60,6 +64,8 @@ def test_the_reference_lists_every_key_with_its_default():
 
 
 def test_the_reference_lists_every_preset():
+    groups = {path.parent.name for path in CONF.glob("*/*.yaml")} - {"experiment"}
+    assert groups <= {row[0].strip("` ") for row in rows(section("Presets"))}
     for group, names in rows(section("Presets")):
         files = {path.stem for path in (CONF / group.strip("` ")).glob("*.yaml")}
         assert set(re.findall("`(.*?)`", names)) == files
@@ -118,7 +124,9 @@ def test_python_examples_name_what_the_package_exports():
     assert used and all(getattr(affexp, name) for name in used) and used <= set(affexp.__all__)
 
 
-def test_the_pages_define_exactly_the_metrics_and_tables_of_a_full_run(tiny_model, tiny_scorer):
+@pytest.fixture
+def produced(tiny_model, tiny_scorer):
+    """The names of a full run's metrics, tables and series."""
     labels = (*LABELS, "disgust", "surprise")
     texts = random_texts(np.resize([3, 5, 9, 7, 4], 720))
     settings = make_settings(
@@ -142,23 +150,54 @@ def test_the_pages_define_exactly_the_metrics_and_tables_of_a_full_run(tiny_mode
     findings = run(
         prepare(settings, Corpus.of(texts, list(np.resize(labels, len(texts)))))
     ).findings
-    produced = {*findings.metrics, *findings.tables, *(f"layer/{name}" for name in findings.series)}
-    names = {
-        name
-        for page in PAGES.values()
-        for row in rows(page)
-        for name in re.findall("`(.*?)`", row[0])
+    return {*findings.metrics, *findings.tables, *(f"layer/{name}" for name in findings.series)}
+
+
+def listed_under(heading, pages):
+    """The names in the first column of every table whose header starts with `heading`."""
+    tables = re.findall(rf"^\| (?:{heading}) \|.*\n((?:\|.*\n)+)", "\n".join(pages), re.M)
+    names = set()
+    for first, meaning, *_ in rows("".join(tables)):
+        found = re.findall("`(.*?)`", first)
+        # A metric that stands alone "with an interval" brings the interval's two ends.
+        if len(found) == 1 and "/" in first and re.search(r"with an? [\w ]*interval", meaning):
+            found += [f"{found[0]}_low", f"{found[0]}_high"]
+        names.update(found)
+    return names
+
+
+def mismatches(produced, pages):
+    """The results that no page defines, and the defined ones that were not produced."""
+    names = listed_under(r"Metric|Series|Table|Result|Name \| Meaning", pages)
+    values = {
+        "norms": "|".join(get_args(NormsName)),
+        "rank": r"[1-9]\d*",
+        "control": "|".join(listed_under("`<control>`", pages)),
     }
-    patterns = {name: re.sub(r"<\w+>", "(.+)", re.escape(name)) + "(_low|_high)?" for name in names}
-    assert [
-        name for name in produced if not any(re.fullmatch(p, name) for p in patterns.values())
-    ] == []
-    families = {name.split("/")[0] for name in produced if "/" in name}
-    promised = [
-        name
-        for name in names
-        if re.match(rf"({'|'.join(families)})/.", name) and "umap" not in name
-    ]
-    assert [
-        name for name in promised if not any(re.fullmatch(patterns[name], p) for p in produced)
-    ] == []
+
+    def pattern(name):
+        return re.sub(r"<(\w+)>", lambda found: f"(?:{values[found[1]]})", re.escape(name))
+
+    values["metric"] = "|".join(
+        pattern(name) for name in names if re.match(r"(?!control/|layer/)\w+/", name)
+    )
+    patterns = {name: re.compile(pattern(name)) for name in names}
+    undocumented = {
+        name for name in produced if not any(one.fullmatch(name) for one in patterns.values())
+    }
+    absent = {name for name, one in patterns.items() if not any(map(one.fullmatch, produced))}
+    return undocumented, {name for name in absent if not re.search(NOT_IN_THIS_RUN, name)}
+
+
+def test_the_pages_define_exactly_the_metrics_and_tables_of_a_full_run(produced):
+    assert mismatches(produced, PAGES.values()) == (set(), set())
+
+    invented = {
+        *("probe/new", "new", "layer/new", "tfidf", "probe/classes_low", "layer/new_r2"),
+        *("control/new/probe/classes", "control/tfidf/new", "isomap/trust_gain_new"),
+    }
+    assert mismatches(produced | invented, PAGES.values()) == (invented, set())
+
+    promised = {"probe/new", "new/<norms>/p", "layer/new", "new"}
+    page = "| Metric | Meaning |\n|---|---|\n" + "".join(f"| `{name}` | |\n" for name in promised)
+    assert mismatches(produced, [*PAGES.values(), page]) == (set(), promised)
