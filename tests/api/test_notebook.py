@@ -30,17 +30,27 @@ def planted(signal=2.0, items=20):
     return means[gold] + draw.normal(size=(2, len(gold), 4)), np.array(LABELS)[gold]
 
 
-def test_a_table_gives_the_command_lines_numbers_from_the_same_cache(
+def test_a_table_gives_the_command_lines_numbers_and_shares_its_cache(
     tiny_model, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(with_empty_store(tmp_path))
     without_figures(monkeypatch)
     assert run_here("model=hf", f"model.name={tiny_model('gpt2')}", *corpus(tmp_path, 80)) == 0
-    monkeypatch.setattr(PromptedModel, "model", lambda _: pytest.fail("loaded a model"))
-    analysis = QUICK | {"items": "all", "layers": -1}
-    for data in (pd.read_csv("texts.csv"), tmp_path / "texts.csv"):
-        result = affexp.analyse(data, tiny_model("gpt2"), analysis=analysis)
-        assert timeless(result.metrics) == metrics_of(tmp_path)[0][0]
+    ((expected, _),) = metrics_of(tmp_path)
+    assert 0 < expected["probe/peak_accuracy"] < 1
+
+    def metrics(data):
+        analysis = QUICK | {"items": "all", "layers": -1}
+        return timeless(affexp.analyse(data, tiny_model("gpt2"), analysis=analysis).metrics)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
+        assert metrics(pd.read_csv("texts.csv")) == expected
+    # From the shared cache the numbers could not differ, so compute them afresh too.
+    for name, data in {"table": pd.read_csv("texts.csv"), "file": tmp_path / "texts.csv"}.items():
+        monkeypatch.setenv("AFFEXP_CACHE", str(tmp_path / name))
+        assert metrics(data) == pytest.approx(expected)
+        assert list((tmp_path / name / "readings").iterdir())
 
 
 def test_arrays_give_tables_figures_and_a_folder_that_opens_again(tmp_path):
@@ -77,7 +87,7 @@ def test_too_few_classes_is_a_result_with_the_reason(capsys):
 def test_mistakes_are_found_before_the_model_loads(
     tiny_model, monkeypatch, model, sections, message
 ):
-    monkeypatch.setattr(PromptedModel, "model", lambda _: pytest.fail("loaded a model"))
+    monkeypatch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
     table = pd.DataFrame({"text": ["a", "b"], "label": ["anger", "joy"]})
     with pytest.raises(affexp.AffexpError, match=message):
         affexp.analyse(table, tiny_model(model), **sections)

@@ -35,7 +35,7 @@ def test_reading_equals_one_plain_pass_per_item(tiny_model, architecture):
     reader = make_reader(tiny_model(architecture), protocol=TWO_ORDERS)
     lengths = [len(reader.prompter.prompt(text).ids) for text in TEXTS]
     packed = sum(length + 8 < reader.packing_limit for length in lengths)
-    assert (packed >= 7) == (architecture in PACKED)
+    assert packed >= 7 if architecture in PACKED else packed == 0
     assert max(lengths) > WINDOW
     assert_reads_as_one_at_a_time(reader)
 
@@ -104,7 +104,9 @@ def test_bfloat16_is_packed_and_close_to_float32(tiny_model):
 
 
 def test_a_model_that_ignores_the_mask_is_not_packed(tiny_model):
-    network = make_reader(tiny_model("llama")).task.model.network
+    reader = make_reader(tiny_model("llama"))
+    network = reader.task.model.network
+    assert reader.packing_limit
 
     def drop_positions(_, args, kwargs):
         return args, kwargs | {"position_ids": None}
