@@ -46,7 +46,7 @@ class Checkpoint:
 
     @property
     def kind(self) -> Kind:
-        """A checkpoint with no head that generates text is read as an encoder."""
+        """How the model is read. One with no head that generates text counts as an encoder."""
         classes = self.config.get("architectures")
         if classes and not any(name.endswith(_LANGUAGE_HEADS) for name in classes):
             return "encoder"
@@ -135,7 +135,7 @@ def _folder_digest(folder: Path, cache: Cache) -> str:
 
 
 def _file_digest(path: Path, cache: Cache) -> np.ndarray:
-    """Weights are hashed again only when the file system reports a change."""
+    """The hash of a file. A large one is hashed again only when its size or times change."""
 
     def compute() -> dict[str, np.ndarray]:
         with path.open("rb") as file:

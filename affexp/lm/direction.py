@@ -30,7 +30,16 @@ class Direction:
 
     @contextmanager
     def applied(self, network: Any, strength: float) -> Iterator[None]:
-        """Add `strength` times each vector to its block's output, at every position."""
+        """Within the block, add each vector to its layer's output, at every position.
+
+        Args:
+            network: The transformers model that the direction was fitted on.
+            strength: The vectors' factor. A negative one steers toward the source emotion.
+
+        Example:
+            with direction.applied(network, 0.15):
+                output = network.generate(**inputs)
+        """
         blocks = find_blocks(network, self.blocks)
         layers = list(self.vectors)
         width = network.config.get_text_config().hidden_size
@@ -50,6 +59,14 @@ class Direction:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Direction":
+        """The direction that a run with `analysis=steering` has saved.
+
+        Args:
+            path: The run's direction.safetensors.
+
+        Example:
+            direction = affexp.Direction.load("my_run/direction.safetensors")
+        """
         advice = "Give the direction.safetensors of a run with analysis=steering."
         try:
             with safe_open(path, "np") as file:

@@ -16,7 +16,7 @@ from affexp.lm.sites import watching
 
 @dataclass(frozen=True)
 class Task:
-    """What to take from each prompt. With no `new_tokens`, nothing is generated."""
+    """What to record from each prompt. With `new_tokens=0`, nothing is generated."""
 
     model: LanguageModel
     sites: Sequence[nn.Module]
@@ -28,7 +28,11 @@ class Task:
 
 @dataclass(frozen=True)
 class ForwardOutput:
-    """`sums` is (layers + 1) x items x width: the pooled tokens' sums, input embeddings last."""
+    """What one forward pass gives for its items.
+
+    `sums` is (layers + 1) x items x width: the pooled tokens' sums, input embeddings last.
+    `scores` is items x labels, and `continuations` holds the generated texts.
+    """
 
     sums: Tensor
     scores: Tensor
@@ -37,10 +41,10 @@ class ForwardOutput:
 
 @contextmanager
 def summing(task: Task, ids: Tensor, weights: Tensor) -> Iterator[list[Tensor]]:
-    """Pool inside the hooks, in float32. `weights` is rows x slots x tokens.
+    """Yield a list that the block's forward pass fills with weighted sums over tokens.
 
-    The yielded list is filled by the forward pass: rows x slots x width for each site, and then
-    for the input embeddings, cut or padded to the same width.
+    `weights` is rows x slots x tokens. The list gets rows x slots x width in float32 for each
+    site, and then for the input embeddings, cut or padded to the same width.
     """
     sums = [torch.empty(0)] * len(task.sites)
     on_device: dict[torch.device, Tensor] = {}
@@ -61,7 +65,7 @@ def summing(task: Task, ids: Tensor, weights: Tensor) -> Iterator[list[Tensor]]:
 
 
 def logits_at(model: LanguageModel, rows: Tensor, columns: Tensor, **inputs: Any) -> Tensor:
-    """Run the model, with its output head on the given positions only.
+    """The logits at the given positions, with the output head run on those alone.
 
     The positions are picked at the head's input, so whatever the model does to its logits
     afterwards, such as soft-capping, still happens.

@@ -19,7 +19,7 @@ def process_share() -> tuple[int, int]:
 
 
 def choose_device(requested: str) -> torch.device:
-    """Plain `cuda`, with no index, stands for all the GPUs that the process can see."""
+    """The device that `model.device` asks for. `cuda` with no index means all visible GPUs."""
     gpus = torch.cuda.device_count()
     if requested == "auto":
         requested = "cuda" if gpus else "mps" if torch.backends.mps.is_available() else "cpu"
@@ -48,7 +48,7 @@ def choose_dtype(settings: ModelSettings, stored: str) -> str:
 
 
 def choose_batch_tokens(settings: ModelSettings) -> int:
-    """A CPU is fastest while a batch stays in its caches; an accelerator wants it large."""
+    """The number of tokens in a batch: few on a CPU, so that they stay in its caches."""
     if settings.batch_tokens != "auto":
         return settings.batch_tokens
     on_cpu = choose_device(settings.device).type == "cpu"

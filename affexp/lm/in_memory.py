@@ -61,7 +61,7 @@ def _check(network: Any, tokenizer: Any) -> None:
         raise AffexpError(
             f"The model is a {type(network).__name__}, not a transformers model. Give what "
             "`from_pretrained` returns; of a wrapper, give the model inside, such as a pipeline's "
-            "`.model` or a PEFT model's `.get_base_model()`."
+            "`.model` or a LoRA model's `.get_base_model()`."
         )
     if not isinstance(tokenizer, PreTrainedTokenizerBase) or not tokenizer.is_fast:
         raise AffexpError(

@@ -1,4 +1,4 @@
-"""Score every label from the few positions at which the labels' tokens part ways."""
+"""Score every label from the few positions at which the labels' tokens differ."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -12,18 +12,21 @@ Tokens = tuple[int, ...]
 
 @dataclass(frozen=True)
 class LabelTree:
-    """`overlap` counts the prompt's last tokens that merge with a label and so belong to it."""
+    """The labels' token sequences, `spellings`, as a prefix tree.
+
+    `overlap` counts the prompt's last tokens that merge with a label and so belong to it.
+    """
 
     spellings: tuple[Tokens, ...]
     overlap: int
 
     @cached_property
     def nodes(self) -> list[Tokens]:
-        """The beginnings that several labels share, parents first; the empty one is the root."""
-        beginnings = Counter(
+        """The prefixes that several labels share, parents first; the empty one is the root."""
+        prefixes = Counter(
             tokens[:length] for tokens in self.spellings for length in range(len(tokens) + 1)
         )
-        return sorted(node for node, labels in beginnings.items() if labels > 1)
+        return sorted(node for node, labels in prefixes.items() if labels > 1)
 
     @cached_property
     def branches(self) -> list[Tokens]:

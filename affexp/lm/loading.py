@@ -31,6 +31,8 @@ _LOADERS: dict[Kind, Any] = {
 
 @dataclass(frozen=True, eq=False)
 class LanguageModel:
+    """A loaded transformers model, with its tokenizer and the settings that chose it."""
+
     network: Any
     tokenizer: Any
     kind: Kind
@@ -52,6 +54,7 @@ class LanguageModel:
 
     @property
     def context_length(self) -> int:
+        """The most tokens that the model takes at once."""
         positions = getattr(self.config, "max_position_embeddings", None)
         if self.kind == "causal" and positions:
             return positions
@@ -87,6 +90,7 @@ def load_model(checkpoint: Checkpoint, settings: ModelSettings, seed: int) -> La
 
 
 def release_model() -> None:
+    """Free the memory of the model that `load_model` has kept."""
     if _loaded:
         _loaded.clear()
         gc.collect()

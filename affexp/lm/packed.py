@@ -70,10 +70,12 @@ def pack(lengths: Sequence[int]) -> list[list[int]]:
 
 
 def packed_length(task: Task, prompt: Prompt, prefix_length: int) -> int:
+    """The tokens that a prompt takes in a row: its own after the prefix, and the label tree's."""
     return len(prompt.ids) - prefix_length + len(task.labels.nodes) - 1
 
 
 def read_prefix(task: Task, ids: Sequence[int]) -> Prefix:
+    """Run the model over the tokens that all prompts of a batch start with."""
     if not ids:
         return Prefix(0, [], torch.zeros(1, 1, 1))
     tokens = torch.tensor([ids], device=task.model.device)
@@ -86,7 +88,7 @@ def read_prefix(task: Task, ids: Sequence[int]) -> Prefix:
 
 
 def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) -> ForwardOutput:
-    """The items come back row by row."""
+    """Read rows of packed prompts after their shared prefix. The items come back row by row."""
     layout = _Layout(task, prefix.length, rows)
     cache = DynamicCache()
     for layer, (keys, values) in enumerate(prefix.states):
@@ -103,7 +105,7 @@ def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) ->
     return ForwardOutput(
         torch.stack(sums)[:, layout.row, layout.slot] + prefix.sums,
         task.labels.score(logits[:, :nodes]).cpu(),
-        _continue(task, cache, layout, logits[:, -1]) if task.new_tokens else [],
+        _generate(task, cache, layout, logits[:, -1]) if task.new_tokens else [],
     )
 
 
@@ -174,7 +176,7 @@ def _step(
     )
 
 
-def _continue(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) -> list[str]:
+def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) -> list[str]:
     """Greedy continuations, a token per item at a time, until every answer is settled."""
     row, slot = layout.row, layout.slot
     shape = layout.weights.shape[:2]

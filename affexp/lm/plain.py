@@ -14,6 +14,7 @@ from affexp.lm.prompts import Prompt
 def padded(
     model: LanguageModel, sequences: Sequence[Sequence[int]], side: str = "right"
 ) -> dict[str, Tensor]:
+    """The model's `input_ids` and `attention_mask` for sequences of unequal length."""
     rows = [torch.tensor(ids) for ids in sequences]
     filler = model.tokenizer.pad_token_id or 0
     ids = pad_sequence(rows, True, filler, side)
@@ -36,6 +37,7 @@ def generate(
 
 
 def read_plain(task: Task, prompts: Sequence[Prompt]) -> ForwardOutput:
+    """Read a batch with one prompt in each row."""
     model = task.model
     inputs = padded(model, [prompt.ids for prompt in prompts])
     weights = torch.zeros(len(prompts), 1, inputs["input_ids"].shape[1])
@@ -48,7 +50,7 @@ def read_plain(task: Task, prompts: Sequence[Prompt]) -> ForwardOutput:
         at_node: dict[tuple[int, ...], Tensor] = {}
         for branch in task.labels.branches:
             if model.kind == "causal":
-                logits = _continue(task, prompts, branch)
+                logits = _branch_logits(task, prompts, branch)
             else:
                 start = model.network.generation_config.decoder_start_token_id
                 logits = model.network(
@@ -66,7 +68,7 @@ def read_plain(task: Task, prompts: Sequence[Prompt]) -> ForwardOutput:
     return ForwardOutput(torch.stack(sums)[:, :, 0], scores.cpu(), continuations)
 
 
-def _continue(task: Task, prompts: Sequence[Prompt], branch: tuple[int, ...]) -> Tensor:
+def _branch_logits(task: Task, prompts: Sequence[Prompt], branch: tuple[int, ...]) -> Tensor:
     """The logits after each prompt, and after each token of the branch."""
     stems = [prompt.ids[: len(prompt.ids) - task.labels.overlap] for prompt in prompts]
     last = torch.tensor([len(stem) - 1 for stem in stems])

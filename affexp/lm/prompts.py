@@ -19,11 +19,14 @@ Offsets = list[tuple[int, int]]
 
 @dataclass(frozen=True)
 class Prompt:
+    """A prompt's token ids, the positions of its text's tokens, and whether the text was cut."""
+
     ids: list[int]
     text: range
     truncated: bool
 
     def pooled(self, pooling: str) -> range:
+        """The positions that `protocol.pooling` averages over."""
         length = len(self.ids)
         return {"text": self.text, "prompt": range(length), "last": range(length - 1, length)}[
             pooling
@@ -150,6 +153,7 @@ def decoder_labels(tokenizer: Any, question: Question) -> LabelTree:
 
 
 def shared_start(sequences: Sequence[Sequence[int]]) -> tuple[int, ...]:
+    """The longest prefix that all the sequences have."""
     columns = zip(*sequences, strict=False)
     return tuple(ids[0] for ids in takewhile(lambda ids: len(set(ids)) == 1, columns))
 

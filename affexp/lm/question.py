@@ -15,7 +15,11 @@ from affexp.settings import Settings
 
 @dataclass(frozen=True)
 class Question:
-    """`words` holds the word shown for each label; `orders` is None for one order per item."""
+    """The wording around each text.
+
+    `words` holds the word shown for each label. `orders` is the number of orders in which they
+    are listed, or None for one order per item.
+    """
 
     template: str
     cue: str
@@ -48,7 +52,7 @@ class Question:
         )
 
     def order_of(self, text: str) -> int:
-        """Items with the same order share a prefix. With one order per item, it is 0 for all."""
+        """The index of this text's label order. With one order per item, it is 0 for all."""
         return int(content_key(self.seed, text), 16) % (self.orders or 1)
 
     def around(self, text: str) -> tuple[str, str]:

@@ -34,9 +34,10 @@ Batches = Iterator[tuple[list[int], ForwardOutput]]
 
 @dataclass(frozen=True)
 class BatchOutput:
-    """`features` is layers x items x width and `scores` is items x labels.
+    """The activations, label scores and answers for a list of texts.
 
-    `generated` is the label that each greedy continuation names, or NO_ANSWER.
+    `features` is layers x items x width and `scores` is items x labels. `generated` is the label
+    that each greedy continuation names, or NO_ANSWER.
     """
 
     features: np.ndarray
@@ -48,6 +49,8 @@ class BatchOutput:
 
 
 class Reader:
+    """Puts one question to one model, in packed batches where the architecture allows it."""
+
     def __init__(self, model: LanguageModel, question: Question, settings: Settings) -> None:
         protocol = settings.protocol
         self._encoder = MessageEncoder(
@@ -91,6 +94,7 @@ class Reader:
     def read(
         self, texts: Sequence[str], advance: Callable[[int], None] | None = None
     ) -> BatchOutput:
+        """The output for each text, in order. `advance` is told each batch's number of texts."""
         prompts = [self.prompter.prompt(text) for text in texts]
         counts = torch.tensor([len(prompt.pooled(self.task.pooling)) for prompt in prompts])
         layers, width = self.shape
@@ -157,7 +161,7 @@ class Reader:
             batches_left = -(-len(rows) // max(1, self._batch_tokens // width))
             batch = rows[: -(-len(rows) // batches_left)]
             try:
-                reading = read(batch)
+                output = read(batch)
             except RuntimeError as error:
                 # MPS reports it as a plain RuntimeError.
                 if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(
@@ -172,12 +176,12 @@ class Reader:
                 self._batch_tokens = len(batch) // 2 * width
                 say(f"Out of memory: going on with batches of {self._batch_tokens} tokens.")
             else:
-                yield [item for row in batch for item in row], reading
+                yield [item for row in batch for item in row], output
                 rows = rows[len(batch) :]
 
     @torch.inference_mode()
     def _packing_is_exact(self) -> bool:
-        """Try packing on this architecture: it may ignore a custom mask or positions."""
+        """Whether a packed trial equals a plain pass. A model may ignore a mask or positions."""
         ids = self._encoder.encode("One short trial, and then another one.")[0][-8:]
         first, second = (Prompt(ids[:stop], range(2, stop), False) for stop in (-1, len(ids)))
         other = Prompt(first.ids[:2] + first.ids[:1:-1], first.text, False)

@@ -21,7 +21,10 @@ Continuations = Sequence[Sequence[int]]
 
 
 class Sampler:
-    """Every call draws the same random numbers, so sample i of two conditions forms a pair."""
+    """Samples continuations of `steering.prompts`.
+
+    Every call draws the same random numbers, so sample i of two conditions forms a pair.
+    """
 
     def __init__(self, model: LanguageModel, settings: Settings) -> None:
         self._model, self._steering, self._seed = model, settings.steering, settings.seed
@@ -34,6 +37,7 @@ class Sampler:
 
     @torch.inference_mode()
     def sample(self) -> list[list[int]]:
+        """The new tokens for each of `prompts`."""
         options = self._steering.model_dump(
             include={"max_new_tokens", "temperature", "top_p", "top_k", "repetition_penalty"}
         )

@@ -13,6 +13,7 @@ from affexp.lm.hardware import choose_device
 def label_probability(
     scorer: Checkpoint, label: str, texts: Sequence[str], device: str
 ) -> np.ndarray:
+    """The probability that the classifier `scorer` gives to `label`, for each text."""
     with explaining_access(scorer.name):
         classify = pipeline(
             "text-classification",

@@ -83,7 +83,7 @@ def _sublayers(block: nn.Module, model: LanguageModel) -> tuple[nn.Module, nn.Mo
 def _require_residual_sum(
     model: LanguageModel, blocks: list[nn.Module], attention: list[nn.Module], mlp: list[nn.Module]
 ) -> None:
-    """Names can mislead, so check that the two outputs really are what each block adds."""
+    """Raise unless the attention and MLP outputs sum to what each block adds."""
     seen: dict[int, Tensor] = {}
 
     def keep(index: int, hidden: Tensor) -> None:
