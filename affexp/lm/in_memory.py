@@ -71,7 +71,7 @@ def _check(network: Any, tokenizer: Any) -> None:
     if network.dtype not in _DTYPES:
         raise AffexpError(
             f"The model's weights are {network.dtype}. Convert them to one of "
-            f"{', '.join(_DTYPES.values())}, as with `model.float()`."
+            f"{', '.join(_DTYPES.values())}, as with `.float()`."
         )
     rows = getattr(network.get_input_embeddings(), "num_embeddings", tokenizer.vocab_size)
     if tokenizer.vocab_size > rows:
