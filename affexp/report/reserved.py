@@ -1,7 +1,7 @@
 """The names that a user's own analysis may not take, since a folder or a page gives them a role."""
 
 from affexp.errors import AffexpError
-from affexp.report.figures.gallery import _specs
+from affexp.report.figures.gallery import figure_specs
 from affexp.results import Findings
 
 _FILES = {
@@ -9,15 +9,13 @@ _FILES = {
     *("sweep.json", "predictor.json", "predictor.safetensors", "direction.safetensors"),
 }
 _TABLES = {"layers", "predictions", "classes", "norms", "coordinates", "dissimilarity", "verdicts"}
-# The columns that summary.csv and layers.csv have beside the metrics.
-_COLUMNS = {"job", "folder", "status", "error", "seed", "model", "dataset", "protocol", "layer"}
 
 
 def refuse_reserved_names(step: str, findings: Findings) -> None:
     """Case is ignored in the names of files, as some file systems ignore it."""
-    drawn = {table for spec in _specs().values() for table in spec.tables}
+    drawn = {table for spec in figure_specs().values() for table in spec.tables}
     taken = _FILES | {f"{table}.csv" for table in _TABLES | drawn}
-    clashes = [name for name in (*findings.metrics, *findings.series) if name in _COLUMNS]
+    clashes = [name for name in findings.series if name == "layer"]
     for name in (*findings.files, *(f"{table}.csv" for table in findings.tables)):
         if name.lower() in taken:
             clashes.append(name)

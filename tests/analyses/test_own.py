@@ -106,7 +106,7 @@ def test_functions_are_steps_and_labelled_rows_keep_their_labels():
         ({"score": 1}, "returned dict"),
         (Findings({"probe/classes": 1}), "both have 'probe/classes'"),
         (Findings({"time/total_s": 1}), "both have 'time/total_s'"),
-        (Findings({"error": 1}), "'error'"),
+        (Findings(series={"layer": {0: 1}}), "'layer'"),
         (Findings(tables={"../outside": pd.DataFrame()}), "file's name"),
         (Findings(tables={"Layers": pd.DataFrame()}), "'Layers.csv'"),
         (Findings(tables={"Predictions": pd.DataFrame()}), "'Predictions.csv'"),

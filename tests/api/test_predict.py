@@ -53,7 +53,7 @@ def run(finished, tmp_path):
 
 @pytest.fixture
 def no_model(monkeypatch):
-    monkeypatch.setattr(PromptedModel, "model", lambda self: pytest.fail("the model was loaded"))
+    monkeypatch.setattr(PromptedModel, "load", lambda self: pytest.fail("the model was loaded"))
 
 
 def command(monkeypatch, **arguments):
@@ -176,7 +176,7 @@ def test_a_saved_run_cannot_switch_on_remote_code(tiny_model, tmp_path, run, mon
         predict(tmp_path, ["so happy"])
     trusted, load = [], PromptedModel.model
     monkeypatch.setattr(
-        PromptedModel, "model", lambda self: trusted.append(self.settings.model) or load(self)
+        PromptedModel, "load", lambda self: trusted.append(self.settings.model) or load(self)
     )
     predict(run, ["so happy"])
     predict(tmp_path, ["so happy"], trust_remote_code=True)

@@ -21,6 +21,8 @@ COVERAGE = np.arange(1, 101) / 100
 
 def analyse(study: Study) -> Findings:
     findings = _compute(on_correct_items(study)[0])
+    rows = {"confidence_items": study.with_rows(findings.tables["confidence_items"])}
+    findings = replace(findings, tables=findings.tables | rows)
     if study.prompted is None:
         return replace(findings, files={})
     # Not cached with the weights: the model's folder may have moved since they were fitted.

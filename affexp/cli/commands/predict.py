@@ -11,7 +11,7 @@
   trust_remote_code=false  true lets the model's own Python code run
 
 Confidence is the probability that the emotion is right, for texts like those of the run.
-Valence and arousal are estimates on the Glasgow Norms' scale of 1 to 9.
+Valence and arousal are estimates on the scale of the run's primary norms: by default 1 to 9.
 """
 
 import os

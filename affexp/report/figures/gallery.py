@@ -46,7 +46,7 @@ def draw_figures(findings: Findings) -> dict[str, "Figure"]:
     with styled():
         return {
             spec.name: spec.draw(*(tables[name] for name in spec.tables))
-            for spec in _specs().values()
+            for spec in figure_specs().values()
             if tables.keys() >= set(spec.tables)
         }
 
@@ -112,16 +112,16 @@ def _code_key() -> str:
 
 
 @cache
-def _specs() -> dict[str, FigureSpec]:
+def figure_specs() -> dict[str, FigureSpec]:
     names = [found.name for found in pkgutil.iter_modules([str(_FOLDER)])]
     modules = [importlib.import_module(f"{__package__}.{name}") for name in (*_LEADING, *names)]
     return {spec.name: spec for module in modules for spec in getattr(module, "FIGURES", ())}
 
 
 def _draw(name: str, *tables: pd.DataFrame) -> "Figure":
-    return _specs()[name].draw(*tables)
+    return figure_specs()[name].draw(*tables)
 
 
 def _catalogue() -> Arrays:
-    specs = [(spec.name, spec.caption, spec.tables) for spec in _specs().values()]
+    specs = [(spec.name, spec.caption, spec.tables) for spec in figure_specs().values()]
     return {"specs": np.frombuffer(json.dumps(specs).encode(), np.uint8)}
