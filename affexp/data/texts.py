@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from affexp.data import limits
 from affexp.data.cells import cell_text, fold
@@ -72,8 +73,9 @@ def table_items(tables: Iterable[Table], columns: tuple[Column, Column]) -> Item
         texts += found.values()
         labels += [cell_text(written[row]) for row in found]
         places += [(table.source, table.unit, table.numbers[row]) for row in found]
-        notices += _choices(table, columns) + remarks
-        others.append(_other_columns(table, (text, label), list(found)))
+        other, refused = _other_columns(table, (text, label), list(found))
+        others.append(other)
+        notices += [*_choices(table, columns), *remarks, *refused]
         limits.check_rows("dataset.path", len(texts))
     sources, _, numbers = zip(*places, strict=True)
     origins = Origins(
@@ -102,19 +104,32 @@ def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(exact, ignore_index=True)
 
 
-def _other_columns(table: Table, used: tuple[int, int], rows: list[int]) -> pd.DataFrame:
-    """These rows of the columns that are not `used`. One without a name is named by its place."""
+def _other_columns(
+    table: Table, used: tuple[int, int], rows: list[int]
+) -> tuple[pd.DataFrame, list[str]]:
+    """These rows of the columns that are not `used`, and a notice for each that pandas refuses.
+
+    A column without a name is named by its place.
+    """
     columns: dict[str, pd.Series] = {}
+    notices = []
     for place, name in enumerate(table.header):
-        cells = None if place in used else (table.typed or table.column)(place)
-        if cells is None:
-            continue
-        # Beside a gap, pandas would round long integers to floats.
-        exact = isinstance(cells, list) and None in cells and int in map(type, cells)
-        column = pd.Series(cells, dtype=object if exact else None).iloc[rows]
-        if name or column.notna().any():
-            columns[unused_name(name or f"column{place + 1}", columns)] = column
-    return pd.DataFrame(columns, index=rows)
+        try:
+            column = None if place in used else _series(table, place)
+            if column is not None and (name or column.notna().any()):
+                [label] = pd.Index([name or f"column{place + 1}"], dtype="str")
+                columns[unused_name(label, columns)] = column.iloc[rows]
+        # No analysis needs these columns, so half an emoji in one must not stop the run.
+        except (ValueError, pa.ArrowException) as error:
+            notices.append(f"{table.source}: `items` lacks the column {name!r} ({error}).")
+    return pd.DataFrame(columns, index=rows), notices
+
+
+def _series(table: Table, place: int) -> pd.Series | None:
+    cells = (table.typed or table.column)(place)
+    # Beside a gap, pandas would round long integers to floats.
+    exact = isinstance(cells, list) and None in cells and int in map(type, cells)
+    return None if cells is None else pd.Series(cells, dtype=object if exact else None)
 
 
 def unlabelled_texts(files: Sequence[File], column: Column) -> Texts:

@@ -33,7 +33,9 @@ def load_columns(key: str, cache: Cache) -> pd.DataFrame | None:
         return None
     arrays = entry.read(_PART)
     parts = [io.BytesIO(arrays[place].tobytes()) for place in sorted(arrays, key=int)]
-    return pd.concat(map(pd.read_parquet, parts), axis="columns")
+    # Beside a gap, long integers would otherwise come back rounded to floats.
+    exact = {"integer_object_nulls": True}
+    return pd.concat([pd.read_parquet(part, to_pandas_kwargs=exact) for part in parts], axis=1)
 
 
 def _parquet(column: pd.Series) -> bytes:

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from affexp.cache import Cache
 from affexp.data.sources import from_arrays, from_frame, read_texts
+from affexp.study.columns import load_columns, store_columns
 from tests.support.sources import load, section
 
 FRAME = pd.DataFrame(
@@ -61,10 +63,19 @@ def test_several_files_are_named_and_may_differ_in_their_columns(tmp_path):
     origins = load("file", tmp_path / "*.*").origins
     assert list(origins.rows) == [2, 4, 1, 2, 1]
     assert list(origins.files[1:3]) == [str(tmp_path / "a.csv"), str(tmp_path / "b.json")]
-    others = origins.other_columns()
+    others = load_columns(store_columns(origins.other_columns(), Cache()), Cache())
     assert list(others) == ["column1", "x", "source_x", "id", "big"]
     assert others["source_x"][1] == "s"
     assert (int(others["id"][2]), int(others["big"][4])) == (2**60 + 1, 2**60 + 3)
+
+
+def test_a_damaged_other_column_is_left_out_with_a_notice(tmp_path):
+    extra = {"bio": "\ud83d", "\ud83d": 1, "age": 30}
+    records = [{"text": "a", "label": label} | extra for label in ("joy", "fear")]
+    (tmp_path / "c.json").write_text(json.dumps(records))
+    corpus = load("file", tmp_path / "c.json")
+    assert list(corpus.origins.other_columns()) == ["age"]
+    assert "lacks the column 'bio'" in corpus.notices[0]
 
 
 def test_the_rows_of_vectors_are_their_positions():
