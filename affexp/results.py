@@ -56,7 +56,7 @@ class Findings:
 
     def __or__(self, other: "Findings") -> "Findings":
         """Both findings together. They may not share a name, since one value would be lost."""
-        merged = {}
+        merged: dict[str, Any] = {}
         for kind, mine in vars(self).items():
             theirs = getattr(other, kind)
             if isinstance(mine, dict) and (shared := mine.keys() & theirs.keys()):

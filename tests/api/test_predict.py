@@ -174,7 +174,7 @@ def test_a_saved_run_cannot_switch_on_remote_code(tiny_model, tmp_path, run, mon
     finish(tmp_path, {"name": str(model), "trust_remote_code": True})
     with pytest.raises(AffexpError, match="add trust_remote_code=true"):
         predict(tmp_path, ["so happy"])
-    trusted, load = [], PromptedModel.model
+    trusted, load = [], PromptedModel.load
     monkeypatch.setattr(
         PromptedModel, "load", lambda self: trusted.append(self.settings.model) or load(self)
     )
