@@ -13,6 +13,29 @@ from affexp.errors import AffexpError, Undefined
 Value = TypeVar("Value")
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """Whether the run supports a claim, and on what evidence.
+
+    `supported` is None where the claim could not be tested, and `evidence` then says why. `norms`
+    names the set of ratings behind the claim, if there is one.
+    """
+
+    claim: str
+    supported: bool | None
+    evidence: str
+    norms: str = ""
+    p: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.supported is not None:
+            object.__setattr__(self, "supported", bool(self.supported))
+
+    @property
+    def word(self) -> str:
+        return {True: "supported", False: "not shown", None: "not tested"}[self.supported]
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     """What an analysis has found, as plain values.
@@ -28,7 +51,9 @@ class Findings:
     omitted
         Why a metric, or a family of them, is left out.
     statements
-        What the results say, in plain words.
+        Remarks on the results, in plain words.
+    verdicts
+        The claims that were put to a test.
 
     Examples
     --------
@@ -41,6 +66,7 @@ class Findings:
     omitted: dict[str, str] = field(default_factory=dict)
     statements: tuple[str, ...] = ()
     files: dict[str, bytes] = field(default_factory=dict)
+    verdicts: tuple[Verdict, ...] = ()
     # The metrics of each of the user's own steps, which the run fills in.
     own_metrics: dict[str, tuple[str, ...]] = field(default_factory=dict)
 

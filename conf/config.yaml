@@ -35,6 +35,7 @@ dataset:
   split: null
   text_column: null
   label_column: null
+  group_column: null
   label_names: null
   label_map: {}
   max_per_class: null
@@ -73,6 +74,7 @@ analysis:
   pair_filter: auto
   permutations: 2000
   alpha: 0.05
+  isomap_distance: null  # null takes analysis.distance
   isomap_k: auto
   trust_neighbors: 5
   max_rank: 8
@@ -89,6 +91,7 @@ steering:
   route: direct
   neutral: neutral
   layers: auto
+  chat: auto  # auto follows prompt.chat
   strengths: [0.05, 0.1, 0.15, 0.2]
   strength: 0.15
   prompts:
@@ -97,7 +100,7 @@ steering:
     - Write one sentence about a meal.
     - Write one sentence about a journey.
   samples: 8
-  random_directions: 8
+  random_directions: 19
   max_new_tokens: 32
   temperature: 0.95
   top_p: 0.85

@@ -75,10 +75,10 @@ def _varying(flat: Sequence[dict[str, str]]) -> list[str]:
 
 
 def _name_presets(flat: list[dict[str, str]], group: str) -> list[dict[str, str]]:
-    """Say `protocol=paper` in place of its six keys, where every run follows some preset."""
+    """Say `protocol=paper` in place of its keys, where every run follows some preset."""
     built_in = Presets()
     presets = {
-        name: flat_settings(compose(built_in, {group: name}).model_dump(include={group}))
+        name: flat_settings(compose(built_in, {group: name}).model_dump())
         for name in built_in.names(group)
     }
     own = _varying(list(presets.values()))

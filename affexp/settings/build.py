@@ -58,11 +58,17 @@ def compose(
             f"Use {', '.join(Settings.model_fields)}, as in analysis={{'distance': 'cosine'}}."
         )
     values: dict[str, Any] = {"seed": seed, "cache": cache}
-    for group in Settings.model_fields.keys() - values.keys():
+    groups = [group for group in Settings.model_fields if group not in values]
+    # As in Hydra: the presets in their order, and then what the user has set.
+    from_presets, own = [], {}
+    for group in groups:
         choice = sections.get(group, {})
-        changes = dict(choice) if isinstance(choice, Mapping) else {"preset": os.fspath(choice)}
-        preset = changes.pop("preset", defaults.get(group))
-        values[group] = config[group] | (presets.values(group, preset) if preset else {}) | changes
+        own[group] = dict(choice) if isinstance(choice, Mapping) else {"preset": os.fspath(choice)}
+        if preset := own[group].pop("preset", defaults.get(group)):
+            from_presets.append(presets.changes(group, preset))
+    for group in groups:
+        parts = [changes.get(group, {}) for changes in (config, *from_presets, own)]
+        values[group] = {key: value for part in parts for key, value in part.items()}
     return validate(json.loads(json.dumps(values, default=_plain)), presets)
 
 

@@ -34,12 +34,15 @@ class Presets:
         """The names of a group's presets, sorted."""
         return sorted(self._files(group))
 
-    def values(self, group: str, name: str) -> dict[str, Any]:
-        """The keys that a preset changes. A model that is no preset is a hub id or a folder."""
+    def changes(self, group: str, name: str) -> dict[str, Any]:
+        """The keys that a preset changes, by section.
+
+        A model that is no preset is a hub id or a folder.
+        """
         if path := self._files(group).get(name):
-            return _read(path)
+            return _read(path, group)
         if group == "model":
-            return {"name": name}
+            return {group: {"name": name}}
         options = ", ".join(self.names(group)) or "a mapping of keys"
         raise AffexpError(f"There is no {group} preset {name!r}. Use {options}.")
 
@@ -51,7 +54,7 @@ class Presets:
         }
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, group: str) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8")
         values = yaml.safe_load(text) or {}
@@ -63,4 +66,4 @@ def _read(path: Path) -> dict[str, Any]:
             f"The preset {path} must hold plain keys and values to be used in "
             "analysis.match_models or from Python. Write out its defaults list and every ${…}."
         )
-    return values
+    return values if text.startswith("# @package _global_") else {group: values}

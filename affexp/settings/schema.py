@@ -66,6 +66,7 @@ class DatasetSettings(Section):
     split: str | None
     text_column: str | None
     label_column: str | None
+    group_column: str | None
     label_names: str | tuple[str, ...] | None
     label_map: dict[str, str | None]
     max_per_class: Count | None
@@ -114,6 +115,7 @@ class AnalysisSettings(Section):
     pair_filter: Literal["auto"] | bool
     permutations: Draws
     alpha: Share
+    isomap_distance: str | None
     isomap_k: Literal["auto"] | Count
     trust_neighbors: Count
     max_rank: Annotated[StrictInt, Field(ge=1, le=64)]
@@ -134,12 +136,13 @@ class AnalysisSettings(Section):
 
 
 class SteeringSettings(Section):
-    direction: Literal["probe", "valence", "arousal"]
+    direction: str
     source: str
     target: str
-    route: Literal["direct", "neutral"]
+    route: Literal["direct", "neutral", "both"]
     neutral: str
-    layers: Literal["auto"] | Layers
+    layers: Literal["auto", "paper"] | Layers
+    chat: Literal["auto"] | bool
     strengths: tuple[Positive, ...]
     strength: Positive
     prompts: Annotated[tuple[str, ...], Field(min_length=1)]

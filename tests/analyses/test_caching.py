@@ -44,6 +44,7 @@ CHANGES = {
     "pair_filter": True,
     "permutations": 39,
     "alpha": 0.3,
+    "isomap_distance": "cosine",
     "isomap_k": 6,
     "trust_neighbors": 1,
     "max_rank": 1,

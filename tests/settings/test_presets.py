@@ -14,11 +14,14 @@ def with_model(folder, name, text):
 def test_a_users_preset_wins_and_the_built_in_ones_remain(tmp_path):
     with_model(tmp_path, "lab/big-1.5b", "name: my/big")
     presets = with_model(tmp_path, "gemma", "name: my/gemma")
-    names = [presets.values("model", name)["name"] for name in ("gemma", "lab/big-1.5b", "gpt2")]
+    names = [
+        presets.changes("model", name)["model"]["name"]
+        for name in ("gemma", "lab/big-1.5b", "gpt2")
+    ]
     assert names == ["my/gemma", "my/big", "openai-community/gpt2"]
 
 
 @pytest.mark.parametrize("text", ["defaults: [gemma]", "name: ${oc.env:HOME}/m", "- a", "a: ["])
 def test_a_preset_that_is_not_plain_is_refused_by_name(text, tmp_path):
     with pytest.raises(AffexpError, match=r"mine\.yaml"):
-        with_model(tmp_path, "mine", text).values("model", "mine")
+        with_model(tmp_path, "mine", text).changes("model", "mine")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry.class_means import class_means
@@ -16,6 +17,8 @@ from affexp.settings import Settings
 from affexp.study.stages import Study
 
 CHANCE = 0.5
+# A perfect probe counts as this accurate in d′, which would otherwise be infinite.
+SUREST = 0.999
 # The config keys that decide the dissimilarities, for `cached`.
 DISTANCE_KEYS = (
     *("analysis.distance", "analysis.pair_filter", "dataset.name"),
@@ -43,9 +46,14 @@ class MeanDistance:
     of_gram: Callable[[np.ndarray], np.ndarray] | None = None
 
 
+def _d_prime(accuracy: np.ndarray) -> np.ndarray:
+    return 2 * np.abs(ndtri(accuracy.clip(1 - SUREST, SUREST)))
+
+
 DISTANCES: dict[str, ProbeDistance | MeanDistance] = {
     "probe": ProbeDistance(lambda accuracy: accuracy),
     "probe_rescaled": ProbeDistance(lambda accuracy: (2 * accuracy - 1).clip(0)),
+    "d_prime": ProbeDistance(_d_prime),
     "cosine": MeanDistance(
         FoldMeans.cosine, 1, FoldMeans.cosine_slopes, lambda gram: squared_distances(gram) / 2
     ),
@@ -56,9 +64,11 @@ DISTANCES: dict[str, ProbeDistance | MeanDistance] = {
 
 
 def chosen_distance(settings: Settings) -> ProbeDistance | MeanDistance:
-    if (name := settings.analysis.distance) not in DISTANCES:
-        raise AffexpError(f"analysis.distance={name!r} should be one of {', '.join(DISTANCES)}.")
-    return DISTANCES[name]
+    """The entry of `analysis.distance`. Refuses an unknown name there, or for Isomap."""
+    for key in ("distance", "isomap_distance"):
+        if (name := getattr(settings.analysis, key)) not in (*DISTANCES, None):
+            raise AffexpError(f"analysis.{key}={name!r} should be one of {', '.join(DISTANCES)}.")
+    return DISTANCES[settings.analysis.distance]
 
 
 @dataclass(frozen=True, eq=False)

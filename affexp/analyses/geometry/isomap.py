@@ -22,7 +22,8 @@ PERCENTILES = {"geodesic_ratio_p10": 10, "geodesic_ratio_p90": 90}
 
 
 def analyse(study: Study) -> Findings:
-    findings = _isomap(study)
+    own = study.settings.analysis.isomap_distance
+    findings = _isomap(study.with_analysis(distance=own) if own else study)
     if (lines := findings.tables["isomap_coordinates"]).empty:
         return findings
     # Outside the cached part, which other norms must not invalidate.

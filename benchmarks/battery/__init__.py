@@ -1,0 +1,1 @@
+"""Impostors that must earn no verdict, and planted effects that must."""
