@@ -10,13 +10,12 @@ from affexp.analyses.verdicts.estimates import kept_items
 from affexp.cache import content_key
 from affexp.cache.code import Code
 from affexp.data.corpus import Corpus
+from affexp.data.words import TOKENS
 from affexp.errors import Undefined
 from affexp.study.stages import Study
 
 _CODE = Code(__file__)
 VOCABULARY = 4096
-# Words, single marks such as "?" and emoji, and single letters of scripts that have no spaces.
-TOKENS = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|\w+|[^\w\s]"
 # Rows of length 1 need a weaker penalty than standardised activations do.
 TFIDF_C = 25.0
 
