@@ -64,11 +64,11 @@ protocol:
 analysis:
   steps: [geometry, shape, intervals, uncertainty, confidence]
   layers: all
-  items: correct
+  items: all
   classes: null
   items_per_class: null
   match_models: []
-  min_class_count: 100
+  min_class_count: auto  # half a typical class, at most 100
   probe_c: 1.0
   distance: probe
   pair_filter: auto
@@ -111,7 +111,7 @@ steering:
 
 norms:
   primary: auto
-  axes: []  # ratings to test beyond valence and arousal
+  axes: [dominance]  # ratings to test beyond valence and arousal
   anew: null  # null takes AFFEXP_ANEW
   warriner: null
   nrc_vad: null

@@ -16,6 +16,7 @@ from affexp.lm.hardware import choose_device
 from affexp.settings import Settings
 from affexp.study.matching import peers
 from affexp.study.stages import Study, resolve_layers
+from affexp.study.threshold import advice, large_enough, needed_count
 
 
 def prepare(
@@ -48,14 +49,13 @@ def announce(study: Study) -> None:
     """Say what was made of the input, and which labels have human ratings."""
     for line in (*study.source.notices, *coverage(study.norms, study.source.labels)):
         say(line)
-    needed, runner_up = (
-        study.settings.analysis.needed_count,
-        sorted(np.bincount(study.source.gold))[-2],
-    )
-    if runner_up < needed:
+    source, settings = study.source, study.settings
+    sizes = np.bincount(source.gold, minlength=len(source.labels)).tolist()
+    counts = dict(zip(source.labels, sizes, strict=True))
+    if len(large_enough(counts, settings)) < 2:
         say(
-            f"Fewer than two classes have {needed} items, so there will be no geometry. Set "
-            f"analysis.min_class_count to {runner_up} or less; that needs no second reading."
+            f"Fewer than two classes have {needed_count(counts, settings)} items, so there will "
+            f"be no geometry. {advice(counts, settings)}"
         )
 
 

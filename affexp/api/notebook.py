@@ -136,7 +136,7 @@ def analyse(
             preset's name or a mapping of its keys. `analysis["steps"]` may hold functions.
 
     Example:
-        result = affexp.analyse("texts.csv", "smollm2-135m", analysis={"min_class_count": 20})
+        result = affexp.analyse("texts.csv", "smollm2-135m", analysis={"distance": "cosine"})
     """
     is_frame = isinstance(data, pd.DataFrame)
     if data is not None:

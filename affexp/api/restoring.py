@@ -47,7 +47,7 @@ def as_matched(study: Study, outcome: Outcome) -> Study:
     if "matched_classes" not in outcome.provenance:
         raise AffexpError(
             "The run records no classes that the models of analysis.match_models share. If they "
-            "share fewer than two, lower analysis.min_class_count; then repeat the run, which "
+            "share fewer than two, its `omitted` gives the remedy; then repeat the run, which "
             "needs no model while its readings are cached."
         )
     return study.with_analysis(

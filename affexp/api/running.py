@@ -15,6 +15,7 @@ from affexp.results import Findings, Omitted, Outcome, attempt
 from affexp.study.activations import Activations
 from affexp.study.matching import matched
 from affexp.study.probes import Probes
+from affexp.study.selection import describe
 from affexp.study.stages import Study
 
 _LIBRARIES = ("affexp", "torch", "transformers", "numpy", "scipy", "scikit-learn")
@@ -69,18 +70,7 @@ def _own(analysis: Analysis, study: Study) -> Findings:
 
 
 def _kept_classes(study: Study) -> str:
-    selection, labels = study.selection, study.readings.labels
-    sizes = sorted({len(items) for items in selection.members})
-    counts = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if len(sizes) > 1 else "")
-    notice = f"Kept {len(selection.classes)} of {len(labels)} classes, with {counts} items each."
-    if dropped := [label for label in labels if label not in selection.classes]:
-        notice += f" Not kept: {', '.join(dropped)}."
-    if selection.unsplittable:
-        notice += (
-            f" For {', '.join(selection.unsplittable)}, copies or subjects leave a fold empty: "
-            "lower protocol.folds."
-        )
-    return notice
+    return describe(study.selection, study.readings.labels, study.settings)
 
 
 @cache

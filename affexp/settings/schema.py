@@ -109,7 +109,7 @@ class AnalysisSettings(Section):
     classes: Annotated[tuple[str, ...], Field(min_length=2)] | None
     items_per_class: Several | None
     match_models: tuple[str, ...]
-    min_class_count: Several
+    min_class_count: Literal["auto"] | Several
     probe_c: Positive
     distance: str
     pair_filter: Literal["auto"] | bool
@@ -125,14 +125,9 @@ class AnalysisSettings(Section):
     min_pair_count: Annotated[StrictInt, Field(ge=3)]
     ece_bins: Annotated[StrictInt, Field(ge=1, le=1000)]
 
-    @property
-    def needed_count(self) -> int:
-        return max(self.min_class_count, self.items_per_class or 0)
-
-    def keeps(self, label: str, count: int) -> bool:
-        """Whether a class with this many eligible items is analysed."""
-        wanted = self.classes is None or label.casefold() in map(str.casefold, self.classes)
-        return wanted and count >= self.needed_count
+    def wants(self, label: str) -> bool:
+        """Whether `analysis.classes` allows this label."""
+        return self.classes is None or label.casefold() in map(str.casefold, self.classes)
 
 
 class SteeringSettings(Section):
@@ -191,7 +186,7 @@ class Settings(Section):
     def every_fold_has_each_class(self) -> Self:
         for key in ("min_class_count", "items_per_class"):
             count = getattr(self.analysis, key)
-            if count is not None and count < self.protocol.folds:
+            if isinstance(count, int) and count < self.protocol.folds:
                 raise ValueError(
                     f"analysis.{key}={count} leaves folds empty: make it at least "
                     f"protocol.folds={self.protocol.folds}"

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from affexp.errors import Undefined
 from affexp.settings.build import compose
-from affexp.study.selection import eligible_items
+from affexp.study.selection import eligible_counts
 from affexp.study.stages import Study
+from affexp.study.threshold import advice, large_enough
 
 
 def peers(study: Study) -> list[Study]:
@@ -30,23 +29,14 @@ def matched(study: Study) -> Study:
     analysis = study.settings.analysis
     if not analysis.match_models:
         return study
-    labels = study.readings.labels
-    counts = np.min(
-        [
-            np.bincount(one.gold[eligible_items(one, analysis.items)], minlength=len(labels))
-            for one in (study.readings, *(peer.readings for peer in peers(study)))
-        ],
-        axis=0,
-    )
-    kept = {
-        label: count
-        for label, count in zip(labels, counts, strict=True)
-        if analysis.keeps(label, count)
-    }
+    each = [eligible_counts(one.readings, analysis.items) for one in (study, *peers(study))]
+    counts = {label: min(one[label] for one in each) for label in study.readings.labels}
+    kept = large_enough(counts, study.settings)
     if len(kept) < 2:
+        others = () if analysis.items == "all" else ("set analysis.items=all",)
         raise Undefined(
             "the models of analysis.match_models share fewer than two kept classes. "
-            "Lower analysis.min_class_count."
+            + advice(counts, study.settings, others)
         )
-    per_class = analysis.items_per_class or int(min(kept.values()))
+    per_class = analysis.items_per_class or min(kept.values())
     return study.with_analysis(classes=tuple(kept), items_per_class=per_class)

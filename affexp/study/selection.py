@@ -1,6 +1,6 @@
 """Which items and classes are analysed, and the folds that every split shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -11,6 +11,7 @@ from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.settings import Settings
 from affexp.study.activations import Activations
+from affexp.study.threshold import advice, deciding_key, large_enough, largest_first, needed_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +20,8 @@ class Selection:
 
     `members[i]` lists class i's items in a seeded order, so its first m are a random sample.
     `label_index[i]` is its place in `Activations.labels`. `folds` covers every item that was read,
-    kept or not: a probe that is tested on fold f has seen no item of fold f. `unsplittable` names
-    the classes that are large enough, but were left out because some fold has none of their items.
+    kept or not: a probe that is tested on fold f has seen no item of fold f. A class had to have
+    `needed` items. `unsplittable` names those that do, but were left out as some fold has none.
     """
 
     classes: tuple[str, ...]
@@ -29,6 +30,7 @@ class Selection:
     folds: np.ndarray
     fold_count: int
     test_folds: tuple[int, ...]
+    needed: int
     unsplittable: tuple[str, ...] = ()
 
     @cached_property
@@ -71,6 +73,13 @@ def eligible_items(readings: Activations, items: str) -> np.ndarray:
     }[items]
 
 
+def eligible_counts(readings: Activations, items: str) -> dict[str, int]:
+    """Each label's count of `eligible_items`."""
+    gold = readings.gold[eligible_items(readings, items)]
+    counts = np.bincount(gold, minlength=len(readings.labels))
+    return dict(zip(readings.labels, counts.tolist(), strict=True))
+
+
 def folds_and_order(readings: Activations, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """Every item's fold, and the seeded order of all items from which classes are sampled."""
     draw = np.random.default_rng(settings.seed)
@@ -84,29 +93,25 @@ def select(readings: Activations, settings: Settings) -> Selection:
     analysis, fold_count = settings.analysis, settings.protocol.folds
     folds, shuffled = folds_and_order(readings, settings)
     eligible = shuffled[eligible_items(readings, analysis.items)[shuffled]]
-    needed = analysis.needed_count
+    counts = eligible_counts(readings, analysis.items)
+    kept = large_enough(counts, settings)
+    if len(kept) < 2:
+        raise Undefined(_too_few(readings, settings))
     members = {}
     for index, name in enumerate(readings.labels):
         items = eligible[readings.gold[eligible] == index]
         # Taking the folds in turn keeps every leading sample stratified.
         items = items[np.lexsort((folds[items], _rank_within(folds[items])))]
-        if analysis.keeps(name, len(items)):
+        if name in kept:
             members[index] = items[: analysis.items_per_class]
     spread = {
         index: items for index, items in members.items() if len(set(folds[items])) == fold_count
     }
-    if len(members) < 2:
-        counts = np.sort(np.bincount(readings.gold[eligible], minlength=2))
-        key = "min_class_count" if needed == analysis.min_class_count else "items_per_class"
-        raise Undefined(
-            f"fewer than two classes have {needed} items under analysis.items={analysis.items}; "
-            f"the two largest have {counts[-1]} and {counts[-2]}. Lower analysis.{key}"
-            + ("." if analysis.items == "all" else ", or set analysis.items=all.")
-        )
     if len(spread) < 2:
         raise Undefined(
-            f"fewer than two classes have items in all {fold_count} folds, since a subject's "
-            "trials and a text's copies stay in one fold. Lower protocol.folds."
+            f"fewer than two classes have items in all {fold_count} folds: they are too small, or "
+            "lie in too few groups (writers, subjects or copies of a text). "
+            + _fewer_folds(settings)
         )
     return Selection(
         classes=tuple(readings.labels[index] for index in spread),
@@ -115,8 +120,59 @@ def select(readings: Activations, settings: Settings) -> Selection:
         folds=folds,
         fold_count=fold_count,
         test_folds=tuple(range(fold_count if settings.protocol.cross_validate else 1)),
+        needed=needed_count(counts, settings),
         unsplittable=tuple(readings.labels[index] for index in members if index not in spread),
     )
+
+
+def describe(selection: Selection, labels: tuple[str, ...], settings: Settings) -> str:
+    """A notice of the classes that were kept, and of the threshold that chose them."""
+    sizes = sorted({len(items) for items in selection.members})
+    counts = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if len(sizes) > 1 else "")
+    notice = (
+        f"Kept {len(selection.classes)} of {len(labels)} classes, with {counts} items each. "
+        f"A class needs {selection.needed:,} ({deciding_key(settings)})."
+    )
+    if dropped := [label for label in labels if label not in selection.classes]:
+        notice += f" Not kept: {', '.join(dropped)}."
+    if selection.unsplittable:
+        notice += (
+            f" Some fold has no item of {', '.join(selection.unsplittable)}. "
+            f"{_fewer_folds(settings)}"
+        )
+    return notice
+
+
+def _fewer_folds(settings: Settings) -> str:
+    if settings.protocol.folds > 2:
+        return "Lower protocol.folds."
+    return "Add items from other groups to these classes."
+
+
+def _too_few(readings: Activations, settings: Settings) -> str:
+    """Why fewer than two classes are large enough, with the remedies that would keep two."""
+
+    def suffice(source: Activations, items: str) -> bool:
+        return len(large_enough(eligible_counts(source, items), settings)) >= 2
+
+    items = settings.analysis.items
+    counts = eligible_counts(readings, items)
+    first, second = largest_first(counts, settings)[:2]
+    reason = (
+        f"fewer than two classes have {needed_count(counts, settings)} items under "
+        f"analysis.items={items}; the two largest have {first} and {second}."
+    )
+    unmatched = int((~eligible_items(readings, "all")).sum())
+    if unmatched:
+        reason += f" Left out are {unmatched:,} items whose answer names no label."
+    others: tuple[str, ...] = ()
+    if suffice(readings, "all"):
+        others = ("set analysis.items=all",)
+    elif unmatched and suffice(replace(readings, answers=None), "all"):
+        wrote = settings.protocol.answer == "generate" and settings.dataset.name != "features"
+        remedy = "set protocol.answer=score" if wrote else "leave the predictions out"
+        others = (remedy + ("" if items == "all" else " and set analysis.items=all"),)
+    return f"{reason} {advice(counts, settings, others)}"
 
 
 def deal_folds(

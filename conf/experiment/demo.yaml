@@ -4,5 +4,4 @@ defaults:
   - override /dataset: demo
 
 analysis:
-  min_class_count: 10
   min_pair_count: 5

@@ -1,2 +1,2 @@
-# An encoder gives no answer, so it needs analysis.items=all.
+# An encoder gives no answer, so it has no accuracy and no confidence.
 name: distilbert/distilbert-base-uncased

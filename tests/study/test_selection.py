@@ -26,7 +26,7 @@ def readings(sizes=(200, 53, 101, 27), errors=0.0, copies=0, seed=0):
 
 
 def choose(readings, seed=0, protocol=None, **analysis):
-    analysis = {"min_class_count": 10} | analysis
+    analysis = {"min_class_count": 10, "items": "correct"} | analysis
     return select(readings, make_settings(seed=seed, protocol=protocol or {}, analysis=analysis))
 
 
