@@ -32,6 +32,8 @@ def analyse(study: Study) -> Findings:
         metrics |= {
             "zero_shot/accuracy": readings.correct.mean(),
             "zero_shot/accuracy_raw": (raw == gold).mean(),
+            "zero_shot/majority_accuracy": counts.max() / len(gold),
+            "zero_shot/balanced_accuracy": (correct[counts > 0] / counts[counts > 0]).mean(),
             "zero_shot/macro_f1": (2 * correct / (counts + answered)).mean(),
             "zero_shot/unmatched": (answers == NO_ANSWER).mean(),
         }
