@@ -16,7 +16,7 @@ from affexp.lm.hardware import choose_device
 from affexp.settings import Settings
 from affexp.study.matching import peers
 from affexp.study.stages import Study, resolve_layers
-from affexp.study.threshold import advice, large_enough, needed_count
+from affexp.study.threshold import advice, large_enough, largest_first, needed_count
 
 
 def prepare(
@@ -40,6 +40,8 @@ def prepare(
             f"analysis.classes names {unknown[0]!r}, which is no label. "
             f"The labels are: {', '.join(source.labels)}."
         )
+    if source.grouped:
+        _check_groups(source, settings)
     for chosen in analyses:
         chosen.check(study)
     return study
@@ -56,6 +58,21 @@ def announce(study: Study) -> None:
         say(
             f"Fewer than two classes have {needed_count(counts, settings)} items, so there will "
             f"be no geometry. {advice(counts, settings)}"
+        )
+
+
+def _check_groups(source: Corpus | FeatureSet, settings: Settings) -> None:
+    spans = {
+        label: len(np.unique(source.groups[source.gold == index]))
+        for index, label in enumerate(source.labels)
+    }
+    first, second = largest_first(spans, settings)[:2]
+    if second < settings.protocol.folds:
+        fewer = f"Lower protocol.folds to {second}, or give" if second >= 2 else "Give"
+        raise AffexpError(
+            f"There are too few groups for protocol.folds={settings.protocol.folds}: two classes "
+            f"need a group in every fold, but the most widely spread lie in {first} and {second} "
+            f"of the {len(np.unique(source.groups))} groups. {fewer} finer groups."
         )
 
 

@@ -152,6 +152,8 @@ def analyse_features(
     labels: Sequence[str],
     predictions: Sequence[str] | None = None,
     *,
+    texts: Sequence[str] | None = None,
+    groups: Sequence[object] | None = None,
     seed: int = 0,
     cache: bool = True,
     **sections: Choice,
@@ -163,14 +165,18 @@ def analyse_features(
             type, or a list with one of those for each layer.
         labels: Each item's gold label.
         predictions: Each item's answer. Without them, every item counts as correct.
+        texts: Each item's text, for the tests beyond words and length. Copies share a fold.
+        groups: Each item's writer, document or the like. Items with the same value share a fold
+            and a bootstrap draw, and only numbers are saved.
         seed, cache, **sections: As for `analyse`.
 
     Example:
-        result = affexp.analyse_features(vectors, labels, analysis="geometry")
+        result = affexp.analyse_features(vectors, labels, texts=texts, groups=writers)
     """
     sections, functions = _with_named_steps(_with_dataset(sections, name="features"))
     settings = make_settings(seed, cache, **sections)
-    return _run(settings, from_arrays(features, labels, predictions, settings.dataset), functions)
+    source = from_arrays(features, labels, predictions, settings.dataset, texts, groups)
+    return _run(settings, source, functions)
 
 
 def _folder(folder: str | os.PathLike[str]) -> Path:

@@ -11,15 +11,17 @@ import pandas as pd
 
 from affexp.cache import Cache
 from affexp.console import say
-from affexp.data.corpus import NO_ANSWER, Corpus, FeatureSet
+from affexp.data.corpus import NO_ANSWER, FeatureSet
+from affexp.data.groups import text_copies
 from affexp.data.origins import Origins
-from affexp.data.sources import load_source
+from affexp.data.sources import load_source, load_vectors
 from affexp.errors import AffexpError
 from affexp.results import Outcome
 from affexp.settings import DatasetSettings, Settings, make_settings
 from affexp.study.activations import Activations
 from affexp.study.columns import load_columns
 from affexp.study.extraction import cached_shards
+from affexp.study.selection import BALANCED
 from affexp.study.stages import Study
 
 
@@ -73,14 +75,11 @@ def _settings(outcome: Outcome) -> Settings:
 
 def _from_cache(outcome: Outcome, dataset: DatasetSettings) -> Activations:
     provenance, table = outcome.provenance, outcome.findings.tables["predictions"]
-    corpus = Corpus.of(list(table["text"]), list(table["label"]))
     key = provenance["readings_key"]
     shards = cached_shards(key, len(table), provenance["dtype"], Cache())
-    groups = table["group"].to_numpy() if "group" in table else corpus.groups
+    groups = table["group"].to_numpy() if "group" in table else text_copies(list(table["text"]))
     origins = _origins(outcome) if "row" in table else _origins_in_source(outcome, dataset)
-    return replace(
-        _recorded(outcome, key, shards.layer, groups), texts=corpus.texts, origins=origins
-    )
+    return replace(_recorded(outcome, key, shards.layer, groups), origins=origins)
 
 
 def _from_features(outcome: Outcome, dataset: DatasetSettings) -> Activations:
@@ -96,13 +95,23 @@ def _from_features(outcome: Outcome, dataset: DatasetSettings) -> Activations:
 def _recorded(
     outcome: Outcome, key: str, layer: Callable[[int], np.ndarray], groups: np.ndarray
 ) -> Activations:
-    """These vectors with the labels and answers of the run's tables."""
+    """These vectors with the texts, labels and answers of the run's tables."""
     table = outcome.findings.tables["predictions"]
     labels = tuple(outcome.findings.tables["classes"]["label"])
     index = {label: place for place, label in enumerate(labels)} | {"": NO_ANSWER}
     gold = table["label"].map(index).to_numpy(int)
     answers = table["answer"].map(index).to_numpy(int) if "answer" in table else None
-    return Activations(key, int(outcome.provenance["depth"]), layer, labels, gold, groups, answers)
+    return Activations(
+        key,
+        int(outcome.provenance["depth"]),
+        layer,
+        labels,
+        gold,
+        groups,
+        answers,
+        grouped=outcome.provenance.get("folds") == BALANCED,
+        texts=tuple(table["text"]) if "text" in table else None,
+    )
 
 
 def _origins(outcome: Outcome) -> Origins:
@@ -134,7 +143,7 @@ def _origins_in_source(outcome: Outcome, dataset: DatasetSettings) -> Origins | 
 
 
 def _reopened(outcome: Outcome, dataset: DatasetSettings) -> FeatureSet:
-    """The run's ready-made vectors, from their file."""
+    """The run's ready-made vectors, from their file. Texts and groups come from its tables."""
     path = outcome.provenance.get("data_path")
     # A folder that moved with its file still finds it under the relative path.
     paths = [one for one in dict.fromkeys([path, dataset.path]) if one]
@@ -146,11 +155,11 @@ def _reopened(outcome: Outcome, dataset: DatasetSettings) -> FeatureSet:
     causes = []
     for one in paths:
         try:
-            source = load_source(dataset.model_copy(update={"path": one}))
+            source = load_vectors(dataset.model_copy(update={"path": one}), bare=True)
         except AffexpError as error:
             causes.append(str(error))
             continue
-        if isinstance(source, FeatureSet) and source.digest == outcome.provenance["data_hash"]:
+        if source.digest == outcome.provenance["data_hash"]:
             return source
         causes.append(f"{one} has changed since the run.")
     raise AffexpError(

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from affexp.cache import content_key
+from affexp.data.groups import text_copies
 from affexp.data.origins import Origins
 
 NO_ANSWER = -1
@@ -14,13 +15,17 @@ NO_ANSWER = -1
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Labelled texts. `labels` is sorted, and `gold` holds each text's index into it."""
+    """Labelled texts. `labels` is sorted, and `gold` holds each text's index into it.
+
+    `user_groups` numbers the groups of `dataset.group_column`, joined through copies.
+    """
 
     texts: tuple[str, ...]
     labels: tuple[str, ...]
     gold: np.ndarray
     notices: tuple[str, ...] = ()
     origins: Origins | None = None
+    user_groups: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -37,9 +42,13 @@ class Corpus:
 
     @cached_property
     def groups(self) -> np.ndarray:
-        """A number for each text, which its copies share whatever their case and spacing."""
-        plain = np.array([" ".join(text.casefold().split()) for text in self.texts], dtype=object)
-        return np.unique(plain, return_inverse=True)[1]
+        """A number for each text, shared by its copies and by the rest of its user's group."""
+        return text_copies(self.texts) if self.user_groups is None else self.user_groups
+
+    @property
+    def grouped(self) -> bool:
+        """Whether the user gave groups."""
+        return self.user_groups is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +57,8 @@ class FeatureSet:
 
     `layers[i]` is items x width and may be read on demand. `answers` indexes the sorted `labels`
     as `gold` does, or is NO_ANSWER. Items that share a number in `groups` never straddle a split.
-    `path` is the file that holds the vectors, if one does.
+    `path` is the file that holds the vectors, if one does. `grouped` says that the user gave
+    groups.
     """
 
     layers: Sequence[np.ndarray]
@@ -60,3 +70,5 @@ class FeatureSet:
     notices: tuple[str, ...] = ()
     origins: Origins | None = None
     path: str | None = None
+    texts: tuple[str, ...] | None = None
+    grouped: bool = False

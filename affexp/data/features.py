@@ -1,7 +1,7 @@
 """Ready-made vectors, from an .npz file or from arrays."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,9 +13,11 @@ from affexp.data import limits
 from affexp.data.cells import cell_text, listing
 from affexp.data.corpus import NO_ANSWER, FeatureSet
 from affexp.data.files import File
+from affexp.data.groups import linked, number_by_first_use, text_copies, user_groups
 from affexp.data.labelling import Naming, label_items
 from affexp.data.npz import StoredArray, open_arrays
 from affexp.data.origins import Origins
+from affexp.data.texts import text_problem
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
@@ -31,6 +33,8 @@ class Vectors:
     predictions: tuple[str, ...] | None = None
     subjects: tuple[str, ...] | None = None
     notices: tuple[str, ...] = ()
+    texts: tuple[str, ...] | None = None
+    groups: tuple[str, ...] | None = None
 
 
 class Layers(Sequence[np.ndarray]):
@@ -52,6 +56,29 @@ def read_vectors(file: File) -> Vectors:
     arrays = open_arrays(file, ("features", "labels"), ("predictions",))
     predictions = arrays["predictions"].whole() if "predictions" in arrays else None
     return check_vectors(str(file.path), arrays["features"], arrays["labels"].whole(), predictions)
+
+
+def stored_texts_and_groups(file: File) -> dict[str, np.ndarray]:
+    """Those of the arrays `texts` and `groups` that the file has."""
+    return {name: one.whole() for name, one in open_arrays(file, (), ("texts", "groups")).items()}
+
+
+def with_texts_and_groups(
+    vectors: Vectors, source: str, texts: Any = None, groups: Any = None
+) -> Vectors:
+    """The vectors with each item's text and group, where these are given."""
+    items, layout = len(vectors.labels), "as `labels` has"
+    if texts is not None:
+        written = per_item(f"{source}: `texts`", texts, items, layout)
+        for item, (cell, text) in enumerate(zip(np.ravel(texts), written, strict=True)):
+            if problem := text_problem(cell, text):
+                raise AffexpError(f"{source}: the text of item {item} {problem}.")
+        if not any(written):
+            raise AffexpError(f"{source}: `texts` is empty for every item. Leave it out.")
+        vectors = replace(vectors, texts=written)
+    if groups is not None:
+        vectors = replace(vectors, groups=per_item(f"{source}: `groups`", groups, items, layout))
+    return vectors
 
 
 def check_vectors(
@@ -133,19 +160,22 @@ def feature_set(vectors: Vectors, dataset: DatasetSettings) -> FeatureSet:
         if unmatched:
             notices += (f"{unmatched:,} predictions name no label, and count as no answer.",)
     shared = vectors.hashes if vectors.subjects is None else np.array(vectors.subjects)
+    groups, texts = number_by_first_use(shared[kept]), None
+    if vectors.texts is not None:
+        texts = tuple(vectors.texts[item] for item in kept)
+        groups = linked(groups, text_copies(texts))
+    if vectors.groups is not None:
+        groups, remarks = user_groups([vectors.groups[item] for item in kept], groups, "`groups`")
+        notices += remarks
     return FeatureSet(
         layers=Layers(vectors, kept),
         labels=labelling.labels,
         gold=labelling.gold,
         answers=answers,
-        groups=_number_by_first_use(shared[kept]),
+        groups=groups,
         digest=content_key(vectors.hashes[kept]),
         notices=notices,
         origins=Origins(kept),
+        texts=texts,
+        grouped=vectors.groups is not None,
     )
-
-
-def _number_by_first_use(values: np.ndarray) -> np.ndarray:
-    """Group numbers in order of appearance, so that folds depend on no name or rounding."""
-    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
-    return np.unique(first[inverse], return_inverse=True)[1]

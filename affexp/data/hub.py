@@ -31,7 +31,7 @@ def _read(
     path: str,
     subset: str | None,
     split: str | None,
-    columns: tuple[Column, Column],
+    columns: tuple[Column, ...],
     named: bool,
     local: tuple[File, ...],
 ) -> Items:

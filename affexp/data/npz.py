@@ -35,7 +35,7 @@ class StoredArray:
         if self.dtype.hasobject:
             raise AffexpError(
                 f"{file.path}: `{name}` holds Python objects, which are stored as a pickle and are "
-                "not loaded. Save labels as np.asarray(values, dtype=str), and numbers as "
+                "not loaded. Save strings as np.asarray(values, dtype=str), and numbers as "
                 "np.asarray(values, dtype=np.float32)."
             )
 

@@ -3,25 +3,33 @@
 What was read from a file is kept until the file changes, so a sweep reads each file once.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from affexp.data import texts
 from affexp.data.cells import NUMBER, listing
 from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.eeg import read_eeg
-from affexp.data.features import check_vectors, feature_set, read_vectors
+from affexp.data.features import (
+    check_vectors,
+    feature_set,
+    read_vectors,
+    stored_texts_and_groups,
+    with_texts_and_groups,
+)
 from affexp.data.files import BUNDLED, Paths, find_file, find_files
 from affexp.data.goemotions import goemotions_items
+from affexp.data.groups import text_copies, user_groups
 from affexp.data.hub import hub_items
 from affexp.data.items import Items
 from affexp.data.labelling import Naming, label_items
 from affexp.data.origins import Origins
 from affexp.data.tables.frames import frame_table, with_gaps_as_none
-from affexp.data.texts import Texts
+from affexp.data.texts import Texts, corpus_columns, file_items, table_items, unlabelled_texts
+from affexp.data.texts import text_column as column_of_texts
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
@@ -31,25 +39,23 @@ _USED_BY = {
     "path": ("file", "hub", "features", "eeg"),
     "subset": ("hub",),
     "split": ("hub",),
+    "group_column": ("file", "hub"),
+}
+_OWN_GROUPS = {
+    "features": "Give the groups as `groups`, beside `labels`",
+    "eeg": "Its groups are the `subjects`",
 }
 
 
 def load_source(dataset: DatasetSettings) -> Corpus | FeatureSet:
     """The texts or vectors that the `dataset` section names."""
-    for key, sources in _USED_BY.items():
-        if getattr(dataset, key) and dataset.name not in sources:
-            raise AffexpError(
-                f"dataset={dataset.name} does not use dataset.{key}. Remove it, or set "
-                f"dataset={' or '.join(sources)}."
-            )
+    _refuse_unused(dataset, _USED_BY)
     match dataset.name:
         case "features" | "eeg":
-            file = find_file("dataset.path", dataset.path)
-            vectors = read_eeg(file) if dataset.name == "eeg" else read_vectors(file)
-            return replace(feature_set(vectors, dataset), path=str(file.path))
+            return load_vectors(dataset)
         case "file":
             files = find_files("dataset.path", dataset.path)
-            return _corpus(texts.file_items(files, texts.corpus_columns(dataset)), dataset)
+            return _corpus(file_items(files, corpus_columns(dataset)), dataset)
         case "hub":
             return _corpus(hub_items(dataset), dataset)
         case "demo":
@@ -58,25 +64,53 @@ def load_source(dataset: DatasetSettings) -> Corpus | FeatureSet:
             return _corpus(goemotions_items(), dataset)
 
 
+def load_vectors(dataset: DatasetSettings, *, bare: bool = False) -> FeatureSet:
+    """The vectors in the file of `dataset.path`; if `bare`, without its `texts` and `groups`."""
+    file = find_file("dataset.path", dataset.path)
+    vectors = read_eeg(file) if dataset.name == "eeg" else read_vectors(file)
+    if dataset.name != "eeg" and not bare:
+        vectors = with_texts_and_groups(vectors, str(file.path), **stored_texts_and_groups(file))
+    return replace(feature_set(vectors, dataset), path=str(file.path))
+
+
 def from_frame(frame: pd.DataFrame, dataset: DatasetSettings) -> Corpus:
     """The corpus in a DataFrame's text and label columns."""
-    return _corpus(texts.table_items([frame_table(frame)], texts.corpus_columns(dataset)), dataset)
+    return _corpus(table_items([frame_table(frame)], corpus_columns(dataset)), dataset)
 
 
 def from_arrays(
-    features: Any, labels: Any, predictions: Any, dataset: DatasetSettings
+    features: Any,
+    labels: Any,
+    predictions: Any,
+    dataset: DatasetSettings,
+    texts: Any = None,
+    groups: Any = None,
 ) -> FeatureSet:
     """The feature set of arrays or tensors, items x width or layers x items x width.
 
-    `predictions` may be None.
+    `predictions`, `texts` and `groups` may be None.
     """
+    _refuse_unused(dataset, ["group_column"])
     try:
         array = np.asarray(_without_tensors(features))
     except (ValueError, TypeError, RuntimeError) as error:
         raise AffexpError(f"`features` must convert to one NumPy array: {error}") from None
     gold = with_gaps_as_none(_without_tensors(labels))
-    answers = None if predictions is None else with_gaps_as_none(_without_tensors(predictions))
-    return feature_set(check_vectors("The arrays", array, gold, answers), dataset)
+    answers, texts, groups = (
+        None if values is None else with_gaps_as_none(_without_tensors(values))
+        for values in (predictions, texts, groups)
+    )
+    vectors = check_vectors("The arrays", array, gold, answers)
+    return feature_set(with_texts_and_groups(vectors, "The arrays", texts, groups), dataset)
+
+
+def _refuse_unused(dataset: DatasetSettings, keys: Iterable[str]) -> None:
+    for key in keys:
+        if getattr(dataset, key) and dataset.name not in _USED_BY[key]:
+            remedy = f"Remove it, or set dataset={' or '.join(_USED_BY[key])}"
+            if key == "group_column" and dataset.name in _OWN_GROUPS:
+                remedy = f"Remove it. {_OWN_GROUPS[dataset.name]}"
+            raise AffexpError(f"dataset={dataset.name} does not use dataset.{key}. {remedy}.")
 
 
 def _without_tensors(values: Any) -> Any:
@@ -92,8 +126,8 @@ def _without_tensors(values: Any) -> Any:
 
 def read_texts(path: Paths, text_column: str | None) -> Texts:
     """The texts to score in these files, which need no labels."""
-    column = texts.text_column("text_column", text_column)
-    return texts.unlabelled_texts(find_files("input", path), column)
+    column = column_of_texts("text_column", text_column)
+    return unlabelled_texts(find_files("input", path), column)
 
 
 def _demo_items() -> Items:
@@ -114,4 +148,10 @@ def _corpus(items: Items, dataset: DatasetSettings) -> Corpus:
         )
     kept = tuple(items.texts[item] for item in labelling.kept)
     notices, origins = items.notices + labelling.notices, items.origins.take(labelling.kept)
-    return Corpus(kept, labelling.labels, labelling.gold, notices, origins)
+    groups = None
+    if items.groups is not None:
+        values = [items.groups[item] for item in labelling.kept]
+        setting = f"dataset.group_column={dataset.group_column}"
+        groups, remarks = user_groups(values, text_copies(kept), setting)
+        notices += remarks
+    return Corpus(kept, labelling.labels, labelling.gold, notices, origins, groups)

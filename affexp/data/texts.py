@@ -44,34 +44,39 @@ def text_column(setting: str, chosen: str | None) -> Column:
     return Column("text", TEXT_NAMES, setting, chosen, preferred="text")
 
 
-def corpus_columns(dataset: DatasetSettings) -> tuple[Column, Column]:
+def corpus_columns(dataset: DatasetSettings) -> tuple[Column, ...]:
+    """The columns of the text and the label, then that of the groups if one is chosen."""
+    group = Column("group", ("group",), "dataset.group_column", dataset.group_column)
     return (
         text_column("dataset.text_column", dataset.text_column),
         Column("label", LABEL_NAMES, "dataset.label_column", dataset.label_column),
+        *([group] if group.chosen else []),
     )
 
 
 @lru_cache(maxsize=2)
-def file_items(files: tuple[File, ...], columns: tuple[Column, Column]) -> Items:
+def file_items(files: tuple[File, ...], columns: tuple[Column, ...]) -> Items:
     limits.check_bytes("dataset.path", sum(file.size for file in files))
-    return table_items((read_table(file, columns) for file in files), columns)
+    return table_items((read_table(file, columns[:2]) for file in files), columns)
 
 
-def table_items(tables: Iterable[Table], columns: tuple[Column, Column]) -> Items:
+def table_items(tables: Iterable[Table], columns: tuple[Column, ...]) -> Items:
     """The rows of these tables that have a text, one table after the other."""
     texts: list[str] = []
     labels: list[str] = []
+    groups: list[str] = []
     places: list[tuple[str, str, int]] = []
     notices: list[str] = []
     others: list[pd.DataFrame] = []
     for table in tables:
-        text, label = map(table.find, columns)
+        text, label, *group = map(table.find, columns)
         if text == label:
             raise AffexpError("dataset.text_column and dataset.label_column must differ.")
         found, remarks = _texts(table, text)
         written = table.column(label)
         texts += found.values()
         labels += [cell_text(written[row]) for row in found]
+        groups += [cell_text(cells[row]) for cells in map(table.column, group) for row in found]
         places += [(table.source, table.unit, table.numbers[row]) for row in found]
         other, refused = _other_columns(table, (text, label), list(found))
         others.append(other)
@@ -89,6 +94,7 @@ def table_items(tables: Iterable[Table], columns: tuple[Column, Column]) -> Item
         lambda item: "{}, {} {}".format(*places[item]),
         origins,
         tuple(notices),
+        tuple(groups) or None,
     )
 
 
@@ -174,7 +180,7 @@ def _texts(table: Table, place: int) -> tuple[dict[int, str], tuple[str, ...]]:
     texts, empty = {}, []
     for row, (number, cell) in enumerate(zip(table.numbers, table.column(place), strict=True)):
         text = cell_text(cell)
-        if problem := _problem(cell, text):
+        if problem := text_problem(cell, text):
             raise AffexpError(f"{table.place(number)}: the text {problem}.")
         if text:
             texts[row] = text
@@ -187,7 +193,8 @@ def _texts(table: Table, place: int) -> tuple[dict[int, str], tuple[str, ...]]:
     return texts, (*table.notices, left_out(len(empty), "with no text", table.place(empty[0])))
 
 
-def _problem(cell: object, text: str) -> str:
+def text_problem(cell: object, text: str) -> str:
+    """What is wrong with a cell as a text, to follow "the text"; empty if nothing is."""
     if hasattr(cell, "__len__") and not isinstance(cell, str | bytes):
         return "is a list or an object. Choose a column that holds one string in each row"
     if len(text) > limits.TEXT_CHARACTERS:

@@ -16,7 +16,8 @@ class Activations:
 
     `layer(i)` loads items x width in float32; hold one layer at a time.
     `key` identifies the vectors alone. `gold` and the answers index the sorted `labels`; an answer
-    may be NO_ANSWER. What a source does not have is None.
+    may be NO_ANSWER. Items with the same number in `groups` share a fold and a bootstrap draw, and
+    `grouped` says that the user gave groups. What a source does not have is None.
     """
 
     key: str
@@ -34,6 +35,7 @@ class Activations:
     notices: tuple[str, ...] = ()
     provenance: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
+    grouped: bool = False
     texts: tuple[str, ...] | None = None
     origins: Origins | None = None
 
@@ -48,6 +50,8 @@ class Activations:
             gold=features.gold,
             groups=features.groups,
             answers=features.answers,
+            grouped=features.grouped,
+            texts=features.texts,
             origins=features.origins,
         )
 

@@ -11,7 +11,11 @@ from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.settings import Settings
 from affexp.study.activations import Activations
+from affexp.study.balancing import balanced_folds
 from affexp.study.threshold import advice, deciding_key, large_enough, largest_first, needed_count
+
+# How a run's provenance names the folds of a user's groups, which a loaded run deals again.
+BALANCED = "balanced"
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +88,11 @@ def folds_and_order(readings: Activations, settings: Settings) -> tuple[np.ndarr
     """Every item's fold, and the seeded order of all items from which classes are sampled."""
     draw = np.random.default_rng(settings.seed)
     stratum = 2 * readings.gold + readings.correct
-    folds = deal_folds(readings.groups, stratum, settings.protocol.folds, draw)
+    groups, fold_count = readings.groups, settings.protocol.folds
+    if readings.grouped:
+        folds = balanced_folds(groups, readings.gold, stratum, fold_count, draw)
+    else:
+        folds = deal_folds(groups, stratum, fold_count, draw)
     return folds, draw.permutation(len(folds))
 
 
@@ -176,12 +184,20 @@ def _too_few(readings: Activations, settings: Settings) -> str:
 
 
 def deal_folds(
-    groups: np.ndarray, stratum: np.ndarray, fold_count: int, draw: np.random.Generator
+    groups: np.ndarray,
+    stratum: np.ndarray,
+    fold_count: int,
+    draw: np.random.Generator,
+    *,
+    balance: bool = False,
 ) -> np.ndarray:
     """Each item's fold, from 0. Whole groups are dealt to the folds in turn, in each stratum.
 
     Groups that mix strata, as a subject's trials do, are dealt as one stratum of their own.
+    `balance` is for a user's groups, of any size and mix: it evens out the items instead.
     """
+    if balance:
+        return balanced_folds(groups, stratum, stratum, fold_count, draw)
     _, first_item, group = np.unique(groups, return_index=True, return_inverse=True)
     group_stratum = stratum[first_item]
     group_stratum[group[stratum != group_stratum[group]]] = -1

@@ -18,7 +18,7 @@ from affexp.study.columns import store_columns
 from affexp.study.extraction import Extraction, PromptedModel
 from affexp.study.material import RawMaterial
 from affexp.study.probes import Probes
-from affexp.study.selection import Selection, folds_and_order, select
+from affexp.study.selection import BALANCED, Selection, folds_and_order, select
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Study(RawMaterial):
     def readings(self) -> Activations:
         """Every item's vectors and answer. The model runs here, unless they are cached."""
         if self.extraction is not None:
-            return self.extraction.readings()
+            return replace(self.extraction.readings(), grouped=self.source.grouped)
         return Activations.of(self.source) if isinstance(self.source, FeatureSet) else self.source  # type: ignore[return-value]
 
     @cached_property
@@ -84,13 +84,15 @@ class Study(RawMaterial):
 
     @cached_property
     def key(self) -> str:
-        """A hash of the vectors, answers, layers, selection and probes that an analysis sees."""
+        """A hash of the vectors, texts, answers, layers, selection and probes of an analysis."""
         readings = self.readings
         return content_key(
             readings.key,
             readings.labels,
             readings.gold,
             readings.groups,
+            readings.grouped,
+            readings.texts,
             readings.answers,
             self.layers,
             self.selection.key,
@@ -133,6 +135,8 @@ class Study(RawMaterial):
         found = {}
         if not self.other_columns.empty:
             found["columns_key"] = store_columns(self.other_columns, Cache())
+        if self.readings.grouped:
+            found["folds"] = BALANCED
         if isinstance(self.source, FeatureSet) and self.source.path:
             found["data_path"] = self.source.path
         if self.settings.analysis.match_models:
