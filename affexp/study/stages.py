@@ -172,8 +172,15 @@ class Study(RawMaterial):
         return replace(self, source=readings, settings=settings or self.settings)
 
     def with_analysis(self, **changes: object) -> "Study":
-        """The same readings under other analysis settings."""
-        analysis = self.settings.analysis.model_copy(update=changes)
+        """The same readings under other analysis settings.
+
+        A count that suits all items is seldom reached by a part of them. So under
+        `analysis.min_class_count=auto`, narrowing `items` also lifts `items_per_class`.
+        """
+        own = self.settings.analysis
+        if own.min_class_count == "auto" and own.items == "all" != changes.get("items", "all"):
+            changes = {"items_per_class": None} | changes
+        analysis = own.model_copy(update=changes)
         study = replace(self, settings=self.settings.model_copy(update={"analysis": analysis}))
         vars(study).update(prompted=self.prompted, readings=self.readings)
         return study

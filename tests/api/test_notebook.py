@@ -63,9 +63,22 @@ def test_arrays_give_tables_figures_and_a_folder_that_opens_again(tmp_path):
     pd.testing.assert_frame_equal(again.layers, result.layers)
 
 
+def test_a_small_balanced_corpus_needs_no_key():
+    labels = np.repeat(["anger", "fear", "grief", "joy", "love", "pride", "relief", "sadness"], 35)
+    draw = np.random.default_rng(0)
+    features = np.repeat(draw.normal(size=(8, 6)), 35, axis=0) + draw.normal(size=(280, 6))
+    answers = np.where(draw.random(280) < 0.5, labels, draw.permutation(labels))
+    result = affexp.analyse_features(features, labels, answers)
+    assert result.metrics["probe/classes"] == 8
+    assert {"alignment/glasgow/best_r2", "confidence/auc"} <= result.metrics.keys()
+    assert "with 35 items each. A class needs 17 (analysis.min_class_count=auto)" in repr(result)
+
+
 def test_too_few_classes_is_a_result_with_the_reason(capsys):
     features, labels = planted()
-    result = affexp.analyse_features(features, labels, np.roll(labels, 3))
+    result = affexp.analyse_features(
+        features, labels, np.roll(labels, 3), analysis={"min_class_count": 100}
+    )
     assert "analysis.min_class_count to 20 or less" in capsys.readouterr().err
     assert "zero_shot/accuracy_low" in result.metrics
     assert repr(result).count("two largest") == 1
@@ -76,7 +89,7 @@ def test_too_few_classes_is_a_result_with_the_reason(capsys):
 @pytest.mark.parametrize(
     ("model", "sections", "message"),
     [
-        ("distilbert", {}, r"analysis\.items=all"),
+        ("distilbert", {"analysis": {"items": "correct"}}, r"analysis\.items=all"),
         ("llama", {"analysis": {"layers": 3}}, "there are 3"),
         ("llama", {"analysis": {"classes": ["anger", "glee"]}}, "'glee', which is no label"),
         ("llama", {"analysis": {"match_models": ["owner/absent"]}}, "owner/absent"),
@@ -95,9 +108,7 @@ def test_mistakes_are_found_before_the_model_loads(
 
 def test_an_encoder_is_analysed_on_all_items(tiny_model, tmp_path):
     corpus(tmp_path, 40)
-    result = affexp.analyse(
-        tmp_path / "texts.csv", tiny_model("distilbert"), analysis=QUICK | {"items": "all"}
-    )
+    result = affexp.analyse(tmp_path / "texts.csv", tiny_model("distilbert"), analysis=QUICK)
     assert result.metrics["probe/classes"] == 4 and "zero_shot/accuracy" not in result.metrics
 
 

@@ -12,7 +12,7 @@ COMMANDS = ["__main__", "predict", "log", "compare", "similarity", "cache.__main
 
 def test_the_version_is_affexps_own(capsys):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    with pytest.raises(SystemExit, match="0"):
+    with pytest.raises(SystemExit, match=r"^0$"):
         execute(["--version"])
     assert capsys.readouterr().out == f"affexp {project['version']}\n"
 

@@ -108,7 +108,7 @@ def test_sixteen_bits_hold_any_magnitude(power, seed):
 
 def test_matched_models_share_their_classes_and_counts(study, tiny_model):
     models = [tiny_model("llama"), tiny_model("gpt2")]
-    analysis = {"match_models": models, "min_class_count": 5}
+    analysis = {"match_models": models, "items": "correct", "min_class_count": 5}
     studies = [study(model={"name": name}, analysis=analysis) for name in models]
     sizes = [[len(items) for items in one.selection.members] for one in studies]
     first, second = (matched(one).selection for one in studies)

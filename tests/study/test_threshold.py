@@ -50,6 +50,8 @@ def test_auto_follows_the_correct_items_and_serves_any_kept_pair():
     correct = study.with_analysis(items="correct")
     assert len(correct.selection.classes) == 9
     assert correct.with_analysis(classes=("c00", "c08")).selection.classes == ("c00", "c08")
+    equal = study.with_analysis(items_per_class=36)
+    assert equal.with_analysis(items="correct").selection.key == correct.selection.key
 
 
 @pytest.mark.parametrize(

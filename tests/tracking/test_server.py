@@ -24,6 +24,7 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
     arguments = ["-m", "seed=0,1", *features(here)]
     assert run_here(*arguments) == 0
     expected = metrics_of(here)
+    assert len(expected) == 2 and expected[0] != expected[1]
     host, node, later = with_empty_store(here / "host"), here / "node", here / "later"
     node.mkdir()
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
@@ -32,7 +33,12 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
         secret_address = address.replace("://", f"://ada:{PASSWORD}@")
         leaks = [f"steering.scorer={secret_address}", "steering.scorer_label=${oc.env:HF_TOKEN}"]
         command = Command(
-            node, *arguments, *leaks, MLFLOW_TRACKING_URI=secret_address, HF_TOKEN=TOKEN
+            node,
+            *arguments,
+            *leaks,
+            AFFEXP_CACHE=here / "node-cache",
+            MLFLOW_TRACKING_URI=secret_address,
+            HF_TOKEN=TOKEN,
         )
         assert command.wait() == 0, command.output
         assert metrics_of(node) == expected
@@ -50,6 +56,7 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
         monkeypatch.chdir(with_empty_store(later))
         with monkeypatch.context() as patch:
             patch.setenv("MLFLOW_TRACKING_URI", secret_address)
+            patch.setenv("AFFEXP_CACHE", str(here / "later-cache"))
             patch.setattr("affexp.cli.sweep.job.run", lambda study: stop(server) or run(study))
             assert run_here(*arguments) == 0
 

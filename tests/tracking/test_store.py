@@ -95,6 +95,10 @@ def test_a_copied_sweep_is_logged_once_with_its_artifacts(here, monkeypatch):
         log_folders("copy")
     parent, *children = runs_in(laptop)
     assert [run.data.metrics for run in children] == [r.data.metrics for r in runs_in(here)[1:]]
+    for run, job in zip(children, ("0", "1"), strict=True):
+        (saved,) = laptop.glob(f"copy/*/*/{job}/metrics.json")
+        peak = json.loads(saved.read_text())["probe/peak_accuracy"]
+        assert run.data.metrics["probe/peak_accuracy"] == peak
     assert {run.data.tags["mlflow.parentRunId"] for run in children} == {parent.info.run_id}
     assert len(list(laptop.glob("mlruns/*/*/artifacts/report.html"))) == 3
 

@@ -41,6 +41,6 @@ def test_compares_two_saved_runs(command, monkeypatch, capsys):
     ],
 )
 def test_mistakes_end_with_a_message(command, capsys, argument, message):
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match=r"^1$"):
         command(argument)
     assert message in capsys.readouterr().err

@@ -41,7 +41,7 @@ def test_help_and_mistakes_need_no_slow_import(argument, tmp_path):
 
 
 def test_help_fits_a_screen_and_names_every_preset(capsys):
-    with pytest.raises(SystemExit, match="0"):
+    with pytest.raises(SystemExit, match=r"^0$"):
         run_here("--help")
     text = capsys.readouterr().out
     assert len(text.splitlines()) <= 24

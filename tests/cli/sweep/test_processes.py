@@ -115,7 +115,8 @@ def test_a_full_disk_is_a_clear_error_and_resumable(here, baseline):
     assert "Traceback" not in command.output
     assert f"Reading {TEXTS - SHARD_ITEMS:,} texts" in finish(here, *baseline.arguments)
     assert metrics_of(here) == baseline.metrics[:1]
-    assert "RUNNING" not in statuses(here)
+    *stopped, resumed = statuses(here)
+    assert stopped in (["FAILED"], ["KILLED"]) and resumed == "FINISHED"
 
 
 def test_eight_commands_share_a_fresh_store_and_cache(tmp_path, baseline):
