@@ -13,7 +13,11 @@ PRESETS = [(group, path.stem) for group in GROUPS for path in sorted((CONF / gro
 @pytest.mark.parametrize(("group", "name"), PRESETS)
 def test_a_preset_changes_its_own_section_only(group, name):
     chosen, default = make_settings(**{group: name}), make_settings()
-    assert chosen.model_dump(exclude={group}) == default.model_dump(exclude={group})
+    own = {group: True}
+    if (group, name) == ("protocol", "paper"):
+        assert (chosen.analysis.items, chosen.analysis.min_class_count) == ("correct", 100)
+        own["analysis"] = {"items", "min_class_count", "isomap_distance"}
+    assert chosen.model_dump(exclude=own) == default.model_dump(exclude=own)
 
 
 def test_the_papers_checkpoints():
