@@ -171,6 +171,7 @@ def mismatches(produced, pages):
     names = listed_under(r"Metric|Series|Table|Result|Name \| Meaning", pages)
     values = {
         "norms": "|".join(get_args(NormsName)),
+        "axis": "valence|arousal|dominance",
         "rank": r"[1-9]\d*",
         "control": "|".join(listed_under("`<control>`", pages)),
     }

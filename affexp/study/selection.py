@@ -151,6 +151,28 @@ def describe(selection: Selection, labels: tuple[str, ...], settings: Settings) 
     return notice
 
 
+def more_classes(readings: Activations, settings: Settings) -> str:
+    """A sentence on how to keep more classes, which names only changes that would."""
+    analysis = settings.analysis
+
+    def kept(**changes: object) -> int:
+        other = analysis.model_copy(update=changes)
+        counts = eligible_counts(readings, other.items)
+        return len(large_enough(counts, settings.model_copy(update={"analysis": other})))
+
+    least = settings.protocol.folds
+    changes: dict[str, dict[str, object]] = {
+        f"lower analysis.min_class_count (as far as {least})": {"min_class_count": least},
+        "lower analysis.items_per_class": {"items_per_class": analysis.items_per_class and least},
+        "set analysis.items=all": {"items": "all"},
+        "name more labels in analysis.classes": {"classes": None},
+    }
+    remedies = [remedy for remedy, change in changes.items() if kept(**change) > kept()]
+    if not remedies:
+        return "Use data with more classes, or with more items in each."
+    return f"To keep more classes, {', or '.join(remedies)}."
+
+
 def _fewer_folds(settings: Settings) -> str:
     if settings.protocol.folds > 2:
         return "Lower protocol.folds."

@@ -8,7 +8,7 @@ from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.settings import make_settings
 from affexp.study.activations import Activations
-from affexp.study.selection import describe, select
+from affexp.study.selection import describe, more_classes, select
 from affexp.study.stages import Study
 from tests.support.worlds import feature_set
 
@@ -84,3 +84,18 @@ def test_advice_names_the_items_only_where_they_are_the_cause():
     silent = replace(readings([30, 30]), answers=np.full(60, NO_ANSWER), texts=("a",) * 60)
     with pytest.raises(Undefined, match=r"60 items whose .* Set protocol\.answer=score\.$"):
         select(silent, make_settings(protocol={"answer": "generate"}))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "analysis", "keys"),
+    [
+        ([90, 90, 90], {}, []),
+        ([90, 90, 20], {}, ["min_class_count"]),
+        ([90, 90, 20], {"items_per_class": 50}, ["items_per_class"]),
+        ([90, 90, 90], {"classes": ["c00", "c01"]}, ["classes"]),
+        ([90, 90, 50], {"items": "correct", "min_class_count": 40}, ["min_class_count", "items"]),
+    ],
+)
+def test_advice_on_more_classes_names_only_what_helps(sizes, analysis, keys):
+    said = more_classes(readings(sizes, right_one_in=2), make_settings(analysis=analysis))
+    assert re.findall(r"analysis\.(\w+)", said) == keys
