@@ -35,6 +35,10 @@ class Verdict:
     def word(self) -> str:
         return {True: "supported", False: "not shown", None: "not tested"}[self.supported]
 
+    def __str__(self) -> str:
+        norms = f" ({self.norms} norms)" if self.norms else ""
+        return f"{self.claim.capitalize()}{norms} is {self.word}: {self.evidence.rstrip('.')}."
+
 
 @dataclass(frozen=True, eq=False)
 class Findings:
@@ -93,6 +97,11 @@ class Findings:
         return Findings(**merged)
 
     @property
+    def claims(self) -> tuple[str, ...]:
+        """A sentence for each supported verdict, and then the statements."""
+        return (*(str(one) for one in self.verdicts if one.supported), *self.statements)
+
+    @property
     def omissions(self) -> dict[str, str]:
         """`omitted` for people to read: the names that share a reason are joined."""
         names: dict[str, list[str]] = {}
@@ -118,6 +127,13 @@ class Outcome:
     provenance: dict[str, str]
     notices: tuple[str, ...] = ()
     prompt: str = ""
+
+
+def verdict_table(verdicts: Iterable[Verdict]) -> pd.DataFrame:
+    """A row for each claim. `supported` is false for one that was not tested, too."""
+    rows = [(v.claim, v.norms, bool(v.supported), v.word, v.p, v.evidence) for v in verdicts]
+    table = pd.DataFrame(rows, columns=["claim", "norms", "supported", "verdict", "p", "evidence"])
+    return table.astype({"supported": bool, "p": float})
 
 
 def by_layer(layers: Iterable[int], values: Iterable[float]) -> dict[int, float]:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from affexp.analyses.geometry import alignment, isomap, separability, spectrum, umap
+import numpy as np
+
+from affexp.analyses.geometry import alignment, equal_sizes, isomap, separability, spectrum, umap
 from affexp.analyses.own import find_function, run_function
 from affexp.analyses.steering import generation
 from affexp.analyses.uncertainty import confidence, paper_model
-from affexp.analyses.verdicts import controls, intervals, shape
+from affexp.analyses.verdicts import beyond_words, controls, dimensions, held_out, intervals, shape
+from affexp.analyses.verdicts.effects import IN_THE_PLANE
 from affexp.errors import AffexpError
-from affexp.results import Findings, findings_of
+from affexp.results import Findings, Verdict, findings_of
 from affexp.settings import Settings
 from affexp.study.stages import Study
 
@@ -22,7 +25,8 @@ Functions = Mapping[str, Callable[[Study], Findings]]
 class Analysis:
     """`step` chooses it in `analysis.steps`, and `name` stands for it where it is left out.
 
-    `check` refuses what would make it fail, before any model loads.
+    `check` refuses what would make it fail, before any model loads. Its `claims` are listed as
+    not tested where it does not run.
     """
 
     step: str
@@ -30,20 +34,25 @@ class Analysis:
     analyse: Callable[[Study], Findings]
     check: Callable[[Study], object] = lambda study: None
     enabled: Callable[[Settings], bool] = lambda settings: True
+    claims: tuple[str, ...] = ()
 
 
 ANALYSES = (
     Analysis("geometry", "probe", separability.analyse),
     Analysis("geometry", "alignment", alignment.analyse),
+    Analysis("geometry", "alignment/equal_sizes", equal_sizes.analyse),
     Analysis("geometry", "spectrum", spectrum.analyse),
     Analysis("geometry", "isomap", isomap.analyse),
     Analysis("geometry", "umap", umap.analyse, umap.check, umap.enabled),
-    Analysis("shape", "shape", shape.analyse),
+    Analysis("shape", "shape", shape.analyse, claims=IN_THE_PLANE),
+    Analysis("shape", "shape/held_out", held_out.analyse),
+    Analysis("shape", "beyond_words", beyond_words.analyse),
+    Analysis("shape", "spectrum/dimensions", dimensions.analyse, claims=("dimensions",)),
     Analysis("intervals", "intervals", intervals.analyse),
     Analysis("uncertainty", "uncertainty", paper_model.analyse),
-    Analysis("confidence", "confidence", confidence.analyse),
+    Analysis("confidence", "confidence", confidence.analyse, claims=("confidence beyond words",)),
     Analysis("controls", "control", controls.analyse),
-    Analysis("steering", "steering", generation.analyse, generation.check),
+    Analysis("steering", "steering", generation.analyse, generation.check, claims=("steering",)),
 )
 STEPS = tuple(dict.fromkeys(analysis.step for analysis in ANALYSES))
 
@@ -72,6 +81,26 @@ def run_analyses(study: Study, analyses: Iterable[Analysis]) -> Findings:
     for analysis in analyses:
         findings |= findings_of(analysis.name, analysis.analyse, study)
     return findings
+
+
+def all_verdicts(findings: Findings) -> tuple[Verdict, ...]:
+    """The findings' verdicts, and one for each claim that no analysis has judged, saying why.
+
+    Each set of norms comes in turn, with "valence beyond words" next to "valence".
+    """
+    verdicts: list[Verdict] = []
+    for analysis in ANALYSES:
+        reason = findings.omitted.get(analysis.name, f"add {analysis.step} to analysis.steps.")
+        for claim in analysis.claims:
+            if all(verdict.claim != claim for verdict in findings.verdicts):
+                verdicts.append(Verdict(claim, None, reason))
+    order = [claim for analysis in ANALYSES for claim in analysis.claims]
+    general = [one for one in (*findings.verdicts, *verdicts) if not one.norms]
+    general.sort(key=lambda one: order.index(one.claim) if one.claim in order else len(order))
+    rated = [one for one in findings.verdicts if one.norms]
+    topics = [(one.norms, one.claim.removesuffix(" beyond words")) for one in rated]
+    ranks = np.argsort([topics.index(topic) for topic in topics], kind="stable")
+    return (*(rated[rank] for rank in ranks), *general)
 
 
 def name_steps(steps: Iterable[Any]) -> tuple[list[Any], Functions]:

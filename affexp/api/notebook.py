@@ -58,7 +58,7 @@ class Result(RawMaterial):
     @property
     def statements(self) -> tuple[str, ...]:
         """What the tests support, in plain words."""
-        return self.outcome.findings.statements
+        return self.outcome.findings.claims
 
     @property
     def omitted(self) -> dict[str, str]:

@@ -8,10 +8,17 @@ from functools import cache, partial
 from importlib.metadata import version
 
 from affexp.analyses.answers import zero_shot
-from affexp.analyses.registry import STEPS, Analysis, Functions, chosen_analyses, run_analyses
+from affexp.analyses.registry import (
+    STEPS,
+    Analysis,
+    Functions,
+    all_verdicts,
+    chosen_analyses,
+    run_analyses,
+)
 from affexp.errors import Undefined
 from affexp.report.reserved import refuse_reserved_names
-from affexp.results import Findings, Omitted, Outcome, attempt
+from affexp.results import Findings, Omitted, Outcome, attempt, verdict_table
 from affexp.study.activations import Activations
 from affexp.study.matching import matched
 from affexp.study.probes import Probes
@@ -26,7 +33,8 @@ def run(study: Study, functions: Functions | None = None) -> Outcome:
     start, probing = time.perf_counter(), Probes.seconds
     readings = study.readings
     findings, notices = _analyse(study, chosen_analyses(study.settings, functions))
-    findings = zero_shot.analyse(study) | findings
+    findings = zero_shot.analyse(study) | replace(findings, verdicts=all_verdicts(findings))
+    findings |= Findings(tables={"verdicts": verdict_table(findings.verdicts)})
     times = {
         "time/probe_s": Probes.seconds - probing,
         "time/extract_s": readings.seconds,

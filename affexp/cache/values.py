@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from affexp.cache.store import Arrays
 
@@ -30,6 +31,8 @@ def encode(value: Any) -> Arrays:
                 return {"bytes": keep(np.frombuffer(part, np.uint8))}
             case pd.DataFrame():
                 return {"table": keep(np.frombuffer(part.to_parquet(), np.uint8))}
+            case sparse.csr_array():
+                return {"sparse": node([(part.data, part.indices, part.indptr), part.shape])}
             case dict():
                 return {"dict": [[node(key), node(item)] for key, item in part.items()]}
             case tuple():
@@ -57,6 +60,8 @@ def decode(arrays: Arrays) -> Any:
                 return arrays[content].tobytes()
             case "table":
                 return pd.read_parquet(io.BytesIO(arrays[content].data))
+            case "sparse":
+                return sparse.csr_array(*content)
             case "dict":
                 return dict(content)
             case "tuple":

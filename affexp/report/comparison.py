@@ -13,7 +13,7 @@ from affexp.report.folder import read_summary
 from affexp.report.headlines import Headline, layer_count, metric_headlines
 from affexp.report.jobs import Job
 from affexp.report.naming import DEMO_MARK
-from affexp.results import Outcome
+from affexp.results import Outcome, verdict_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +97,22 @@ class Comparison:
             for notice, count in counts.items()
             if count == total or DEMO_MARK in notice
         ]
+
+    @cached_property
+    def support(self) -> list[tuple[str, str, str]]:
+        """Each tested claim with its norms, and how many of the jobs that tested it support it."""
+        outcomes: dict[tuple[str, str], list[bool]] = {}
+        for verdict in (verdict for run in self.runs for verdict in run.findings.verdicts):
+            if verdict.supported is not None:
+                outcomes.setdefault((verdict.claim, verdict.norms), []).append(verdict.supported)
+        return [(*claim, f"{sum(jobs)} of {len(jobs)} jobs") for claim, jobs in outcomes.items()]
+
+    def verdicts(self) -> pd.DataFrame:
+        """The rows of every finished job's verdicts, after its name and what was swept."""
+        owners = [job for job, run in self.finished for _ in run.findings.verdicts]
+        table = verdict_table(verdict for run in self.runs for verdict in run.findings.verdicts)
+        swept = {key: [job.swept.get(key) for job in owners] for key in self.keys}
+        return pd.DataFrame({"job": [job.name for job in owners]} | swept | dict(table.items()))
 
     def summary(self, folders: Sequence[str]) -> pd.DataFrame:
         """A row per job: what was swept, how it ended, and every metric."""

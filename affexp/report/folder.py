@@ -12,7 +12,7 @@ from affexp.report.figures.gallery import figure_cache, picture_files, render_fi
 from affexp.report.outputs import RECORD, json_bytes, publish, read_record
 from affexp.report.run_page import run_page
 from affexp.report.tables import column_types, csv_bytes, read_csv
-from affexp.results import Findings, Outcome
+from affexp.results import Findings, Outcome, Verdict
 
 
 def write_run(outcome: Outcome, folder: Path | str) -> None:
@@ -26,6 +26,7 @@ def write_run(outcome: Outcome, folder: Path | str) -> None:
         "provenance": outcome.provenance,
         "notices": outcome.notices,
         "statements": findings.statements,
+        "verdicts": [vars(verdict) for verdict in findings.verdicts],
         "omitted": findings.omitted,
         "own_metrics": findings.own_metrics,
         "layers": column_types(layers),
@@ -67,6 +68,7 @@ def read_summary(folder: Path | str) -> Outcome:
             series={str(name): column.dropna().to_dict() for name, column in layers.items()},
             omitted=record["omitted"],
             statements=tuple(record["statements"]),
+            verdicts=tuple(Verdict(**fields) for fields in record.get("verdicts", ())),
             own_metrics={
                 step: tuple(names) for step, names in record.get("own_metrics", {}).items()
             },

@@ -44,12 +44,20 @@ class Headline:
 
 
 _COUNT, _P = ".4g", ".3g"
-_MODEL, _ALIGNMENT, _SHAPE = "Answers and probes", "Alignment with <norms>", "Shape in <norms>"
-_GEOMETRY, _ERRORS = "Spectrum and Isomap", "Uncertainty, with gold labels"
+_MODEL, _ALIGNMENT, _SHAPE = (
+    "Answers and probes",
+    "Paper: alignment with <norms>",
+    "Shape in <norms>",
+)
+_GEOMETRY, _ERRORS = "Paper: spectrum and Isomap", "Paper: uncertainty, with gold labels"
+_MEANS = "Layout of the class means"
 _CONFIDENCE, _STEERING = "Confidence, without gold labels", "Steering"
 
 METRICS = (
     Headline("zero_shot/accuracy", _MODEL, "Zero-shot accuracy", ".1%", "Accuracy"),
+    Headline("zero_shot/accuracy_raw", _MODEL, "Without debiasing", ".1%"),
+    Headline("zero_shot/majority_accuracy", _MODEL, "Always the commonest label", ".1%"),
+    Headline("zero_shot/balanced_accuracy", _MODEL, "Balanced accuracy", ".1%"),
     Headline("probe/classes", _MODEL, "Classes kept", _COUNT, "Classes"),
     Headline("probe/peak_accuracy", _MODEL, "Peak pair accuracy", ".1%"),
     Headline(
@@ -59,21 +67,21 @@ METRICS = (
         _COUNT,
         counts_layers=True,
     ),
-    Headline(
-        "alignment/<norms>/significant_layers_corrected",
-        _ALIGNMENT,
-        "Layers aligned, corrected",
-        _COUNT,
-        counts_layers=True,
-    ),
     Headline("alignment/<norms>/best_r2", _ALIGNMENT, "Best R²", short="R² <norms>"),
+    Headline("alignment/<norms>/equal_sizes_p", _ALIGNMENT, "Corrected p, equal classes", _P),
+    Headline("shape/<norms>/valence_p", _SHAPE, "Valence p", _P, "Valence p <norms>"),
     Headline(
-        "alignment/<norms>/best_p_corrected", _ALIGNMENT, "Best p, corrected", _P, "Corr. p <norms>"
+        "beyond_words/<norms>/valence_p",
+        _SHAPE,
+        "Valence beyond words p",
+        _P,
+        "Beyond words <norms>",
     ),
-    Headline("shape/<norms>/curvature_p", _SHAPE, "Curvature p", _P),
-    Headline("shape/<norms>/arousal_p", _SHAPE, "Arousal p", _P),
-    Headline("shape/<norms>/valence_r", _SHAPE, "Held-out valence r", ".2f"),
-    Headline("shape/<norms>/arousal_r", _SHAPE, "Held-out arousal r", ".2f"),
+    Headline("shape/<norms>/valence_r_median", _SHAPE, "Held-out valence r", ".2f"),
+    Headline("shape/<norms>/arousal_partial_r", _SHAPE, "Held-out arousal r, partial", ".2f"),
+    Headline("spectrum/dimensions", _MEANS, "Dimensions", ".1f", "Dimen- sions"),
+    Headline("spectrum/held_out_gap_p", _MEANS, "Leading axis p", _P),
+    Headline("isomap/detour", _MEANS, "Detour", ".2f"),
     Headline("spectrum/participation_ratio", _GEOMETRY, "Participation ratio", ".1f"),
     Headline(
         "spectrum/eigengap_layers", _GEOMETRY, "Layers with an eigengap", _COUNT, counts_layers=True
@@ -84,12 +92,15 @@ METRICS = (
     Headline("uncertainty/accuracy", _ERRORS, "Accuracy", ".1%"),
     Headline("uncertainty/baseline", _ERRORS, "Baseline", ".1%"),
     Headline("uncertainty/auc", _ERRORS, "AUC", short="Uncert. AUC"),
+    Headline("uncertainty/auc_within_pairs", _ERRORS, "AUC within pairs"),
     Headline("uncertainty/ece", _ERRORS, "ECE"),
-    Headline("confidence/auc", _CONFIDENCE, "AUC", short="Confid. AUC"),
-    Headline("confidence/softmax_auc", _CONFIDENCE, "Top probability's AUC"),
+    Headline("confidence/gain_over_words", _CONFIDENCE, "Gain over words", "+.3f", "Confid. gain"),
+    Headline("confidence/auc", _CONFIDENCE, "AUC"),
+    Headline("confidence/words_auc", _CONFIDENCE, "AUC from words"),
+    Headline("confidence/auc_within_labels", _CONFIDENCE, "AUC within labels"),
     Headline("confidence/ece", _CONFIDENCE, "ECE"),
     Headline("steering/valence_shift", _STEERING, "Valence shift", ".2f", "Valence shift"),
-    Headline("steering/random_shift", _STEERING, "Random shift", ".2f"),
+    Headline("steering/p", _STEERING, "p against random directions", _P),
 )
 SERIES = (
     Headline("probe_accuracy", _MODEL, "Mean pair accuracy"),

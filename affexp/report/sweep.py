@@ -59,6 +59,7 @@ def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
     )
     files = {
         "summary.csv": csv_bytes(comparison.summary([paths[job.folder] for job in jobs])),
+        "verdicts.csv": csv_bytes(comparison.verdicts()),
         **picture_files(pictures),
         "report.html": page.encode(),
     }

@@ -11,13 +11,13 @@ from affexp.report.comparison import Comparison
 from affexp.report.headlines import Headline, headline_rows
 from affexp.report.jobs import Job
 from affexp.report.naming import run_title
-from affexp.results import Outcome
+from affexp.results import Outcome, Verdict
 
 NAME_WIDTH, METRIC_WIDTH, OWN_WIDTH = 26, 9, 13
 
 
 def print_outcome(outcome: Outcome) -> None:
-    """Print a run's headline metrics, statements, omissions and notices."""
+    """Print a run's verdicts, headline metrics, statements, omissions and notices."""
     console, findings = _console(), outcome.findings
     groups = headline_rows(outcome)
     own_groups = {group: groups.pop(group) for group in list(groups) if groups[group][0][0].own}
@@ -31,12 +31,14 @@ def print_outcome(outcome: Outcome) -> None:
     for group, rows in groups.items():
         table.add_row(group, *map("\n".join, zip(*((h.title, *r) for h, *r in rows), strict=True)))
     console.print(f"\n{run_title(outcome.settings)}", style="bold")
+    if findings.verdicts:
+        console.print(_verdicts(findings.verdicts), "")
     if groups:
         console.print(table)
     for step, rows in own_groups.items():
         console.print(f"\n{step}", style="bold")
         console.print(_own_metrics(rows))
-    _list(console, "What this run supports", findings.statements)
+    _list(console, "Remarks", findings.statements)
     _list(console, "Left out", (f"{name}: {why}" for name, why in findings.omissions.items()))
     _list(console, "Notices", outcome.notices, "bold yellow")
 
@@ -50,6 +52,11 @@ def print_sweep(jobs: Sequence[Job]) -> None:
     telling = sorted(columns, key=lambda h: len({c.cell(h) for c in configurations}) == 1)
     columns = [h for h in columns if h in telling[: (console.width - NAME_WIDTH) // METRIC_WIDTH]]
     console.print(f"\n{len(comparison.finished)} of {len(jobs)} jobs finished", style="bold")
+    if support := comparison.support:
+        table = _table(Column("Claim"), Column("Norms"), Column("Supported in"))
+        for claim, norms, share in support:
+            table.add_row(claim, norms, share)
+        console.print(table, "")
     if columns:
         console.print(_by_configuration(comparison, columns))
     across = max(1, (console.width - NAME_WIDTH) // OWN_WIDTH)
@@ -62,6 +69,19 @@ def print_sweep(jobs: Sequence[Job]) -> None:
         console.print("Metrics are the mean ± standard deviation over seeds.")
     _list(console, "Failed", (f"{job.name}: {job.error}" for job in comparison.failed), "red")
     _list(console, "Notices", comparison.notices, "bold yellow")
+
+
+def _verdicts(verdicts: Sequence[Verdict]) -> Table:
+    table = _table(
+        Column("Claim"),
+        Column("Norms", overflow="fold"),
+        Column("Verdict", no_wrap=True),
+        Column("Evidence", overflow="fold"),
+    )
+    for one in verdicts:
+        style = "bold" if one.supported else ""
+        table.add_row(one.claim, one.norms, one.word, one.evidence, style=style)
+    return table
 
 
 def _own_metrics(rows: Sequence[tuple[Headline, str, str]]) -> Table:

@@ -46,5 +46,5 @@ def outcome_tags(outcome: Outcome) -> dict[str, str]:
     tags = {f"provenance.{name}": value for name, value in outcome.provenance.items()}
     tags |= {f"omitted.{name.strip('/')}": reason for name, reason in findings.omitted.items()}
     tags["notices"] = "\n".join(outcome.notices)
-    tags["statements"] = "\n".join(findings.statements)
+    tags["statements"] = "\n".join(findings.claims)
     return {clean_name(name): value for name, value in tags.items() if value}

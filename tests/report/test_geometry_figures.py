@@ -8,6 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from affexp.analyses.geometry import alignment, isomap, separability, spectrum
 from affexp.analyses.geometry.distances import accuracies
+from affexp.analyses.geometry.maps import align, map_findings
 from affexp.data.goemotions import SENTIMENT
 from affexp.data.norms import MatchedNorms
 from affexp.report.figures.canvas import png_and_pdf, styled
@@ -17,6 +18,7 @@ from affexp.report.figures.isomap import draw_line
 from affexp.report.figures.labels import MAX_NAMES, short
 from affexp.report.folder import read_run, write_run
 from affexp.results import Findings, Outcome
+from tests.support.answers import altered
 from tests.support.worlds import plane_study
 
 HOSTILE = [
@@ -63,19 +65,19 @@ def test_a_plane_gives_every_figure(layers):
     assert set(draw_figures(found)) == ALL
 
 
-def test_the_map_is_the_best_layer_beside_the_first_norms_that_can_be_tested():
+def test_the_map_is_the_most_separable_layer_beside_the_primary_norms():
     study = plane_study(classes=14, layers=4, signal=0.5)
+    features = study.source.layers.copy()
+    features[2] += np.random.default_rng(0).normal(size=(14, 12))[study.source.gold] / 2
     ratings = list(study.norms[0].ratings.items())
-    norms = MatchedNorms("few", dict(ratings[:2])), MatchedNorms("most", dict(ratings[1:]))
-    found = alignment.analyse(replace(study, norms=norms))
+    norms = MatchedNorms("most", dict(ratings[1:])), *study.norms
+    found = alignment.analyse(replace(altered(study, features=features), norms=norms))
     r2, table = found.series["most_r2"], found.tables["map"]
-    best, coordinates = max(r2, key=r2.get), found.tables["coordinates"]
-    assert np.array_equal(table[["x", "y"]], coordinates[coordinates["layer"] == best][["x", "y"]])
+    assert max(r2, key=r2.get) != 2
+    coordinates = found.tables["coordinates"]
+    assert np.array_equal(table[["x", "y"]], coordinates[coordinates["layer"] == 2][["x", "y"]])
     model, human = draw_map("MDS", table).axes
-    assert model.get_title() == (
-        f"MDS map of layer {best}, the best aligned of 4\n"
-        f"R² = {r2[best]:.2f}, corrected p = {found.series['most_p_corrected'][best]:.3g}"
-    )
+    assert model.get_title() == f"MDS map of layer 2\nR² = {r2[2]:.2f}"
     assert human.get_title() == "Human ratings (most)\n13 of 14 classes"
     expected = [rating.values for _, rating in ratings[1:]]
     assert np.array_equal(human.lines[0].get_xydata(), expected)
@@ -86,7 +88,7 @@ def test_a_umap_map_survives_the_folder_with_an_unrated_class(tmp_path):
     ratings = study.norms[0].ratings
     study = replace(study, norms=(MatchedNorms("most", dict(list(ratings.items())[1:])),))
     planted = np.array([[(rating.values[1], -rating.values[0]) for rating in ratings.values()]])
-    found = alignment.align(study, [2], planted, "umap", "umap_")
+    found = map_findings(study, align(study, (2,), planted), "umap", "umap_")
     write_run(Outcome(found, study.settings.model_dump(mode="json"), {}), tmp_path)
     assert [path.name for path in tmp_path.glob("figures/*.png")] == ["umap_map.png"]
     model, human = draw_figures(read_run(tmp_path).findings)["umap_map"].axes
@@ -94,10 +96,10 @@ def test_a_umap_map_survives_the_folder_with_an_unrated_class(tmp_path):
     assert np.allclose(model.lines[0].get_xydata()[1:], human.lines[0].get_xydata())
 
 
-def test_without_norms_the_middle_layer_stands_alone():
-    figures = draw_figures(analysed(replace(plane_study(), norms=())))
+def test_without_ratings_the_map_stands_alone():
+    figures = draw_figures(analysed(replace(plane_study(), norms=(MatchedNorms("custom", {}),))))
     assert set(figures) == ALL - {"alignment"}
-    assert [axes.get_title() for axes in figures["map"].axes] == ["MDS map of layer 1"]
+    assert len(figures["map"].axes) == 1
     assert len(figures["isomap_line"].axes) == 1
 
 

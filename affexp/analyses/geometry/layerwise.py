@@ -11,7 +11,7 @@ DEGENERATE = (
     "in no layer do the distances decide it, as when they are all equal or zero. "
     "Try another analysis.distance, such as crossnobis."
 )
-MORE_CLASSES = "Lower analysis.min_class_count, or set analysis.items=all, to keep more classes."
+MORE_CLASSES = "Use more labels, or lower analysis.min_class_count if it drops some."
 
 
 def middle_layer(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.geometry.layerwise import DEGENERATE, middle_layer
+from affexp.analyses.geometry.layerwise import DEGENERATE
 from affexp.analyses.geometry.rated import rated_classes, with_ratings
+from affexp.analyses.geometry.separability import separability
 from affexp.data.lexicon import PLANE
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
@@ -124,11 +125,11 @@ def _fit_findings(fit: Fit, alpha: float, family: str, prefix: str) -> Findings:
 
 
 def _shown_map(study: Study, maps: Maps, coordinates: pd.DataFrame) -> pd.DataFrame:
-    """The best-aligned layer with its ratings and test, or else the middle layer alone."""
+    """The map of the most separable layer, a choice that the ratings have no part in."""
+    accuracy = dict(zip(study.layers, separability(study).means, strict=True))
+    layer = max(maps.layers, key=lambda layer: round(accuracy[layer], 9))
+    points = coordinates[coordinates["layer"] == layer].reset_index(drop=True)
     fit = maps.fits[study.primary_norms.name]
-    if isinstance(fit, Omitted):
-        return middle_layer(coordinates)
-    points = coordinates[coordinates["layer"] == fit.layers[fit.best]].reset_index(drop=True)
-    return with_ratings(points, study).assign(
-        r2=fit.best_r2, p_corrected=fit.best_p_corrected, layers_tested=len(fit.r2)
-    )
+    if isinstance(fit, Omitted) or layer not in fit.r2:
+        return points
+    return with_ratings(points, study).assign(r2=fit.r2[layer])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from affexp.analyses.geometry.layerwise import MORE_CLASSES
 from affexp.data.lexicon import PLANE
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
@@ -20,10 +21,6 @@ class RatedClasses:
     classes: np.ndarray
     ratings: np.ndarray
 
-    def within(self, matrices: np.ndarray) -> np.ndarray:
-        """These classes' rows and columns of `matrices[..., classes, classes]`."""
-        return matrices[..., self.classes[:, None], self.classes]
-
 
 def rated_classes(study: Study, norms: MatchedNorms, axes: Sequence[str] = PLANE) -> RatedClasses:
     """Raises Undefined where too few kept classes are rated, or all are rated alike."""
@@ -34,7 +31,7 @@ def rated_classes(study: Study, norms: MatchedNorms, axes: Sequence[str] = PLANE
     rated = {index: known[name] for index, name in enumerate(classes) if name in known}
     if len(rated) < needed:
         remedy = (
-            "Lower analysis.min_class_count, or set analysis.items=all, to keep more classes."
+            MORE_CLASSES
             if len(known) >= needed
             else "Give more labels a word with norms.words, or add ratings with norms.custom."
         )

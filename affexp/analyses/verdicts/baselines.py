@@ -5,11 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from affexp.analyses.geometry.distances import accuracies
-from affexp.analyses.verdicts.estimates import kept_items
+from affexp.analyses.geometry.separability import separability
 from affexp.cache import content_key
 from affexp.cache.code import Code
-from affexp.data.corpus import Corpus
 from affexp.data.words import TOKENS
 from affexp.errors import Undefined
 from affexp.study.stages import Study
@@ -25,11 +23,11 @@ def tfidf(study: Study) -> Study:
 
     They are not standardised, which would give a word seen twice the weight of a common one.
     """
-    source = study.source
-    if not isinstance(source, Corpus):
-        raise Undefined("ready-made vectors come without texts. Use a dataset of texts.")
+    texts = study.readings.texts
+    if texts is None:
+        raise Undefined("these vectors come without texts. Add `texts` to the features.")
     protocol = study.settings.protocol.model_copy(update={"standardize": False})
-    control = _on(study, ("tfidf", source.texts), lambda: tfidf_vectors(source.texts))
+    control = _on(study, ("tfidf", texts), lambda: tfidf_vectors(texts))
     settings = control.settings.model_copy(update={"protocol": protocol})
     return replace(control, settings=settings).with_analysis(probe_c=TFIDF_C)
 
@@ -49,18 +47,17 @@ def length(study: Study) -> Study:
 
 
 def shuffled(study: Study) -> Study:
-    """The model's most accurate layer, its vectors dealt anew among each fold's kept items."""
-    readings, selection = study.readings, study.selection
-    layer = study.layers[accuracies(study).mean(axis=1).argmax()]
+    """The model's most accurate layer, with the labels shuffled before any item is selected.
+
+    Under `analysis.items=correct`, it so shows what the selection alone produces.
+    """
+    readings, layer = study.readings, separability(study).peak_layer
     # A stream of its own, since the selection draws from the seed too.
-    generator = np.random.default_rng([study.settings.seed, 1])
-    source, kept = np.arange(len(readings.gold)), kept_items(study)
-    for fold in range(selection.fold_count):
-        items = kept[selection.folds[kept] == fold]
-        source[items] = generator.permutation(items)
-    return _on(
-        study, ("shuffled", readings.key, layer, source), lambda: readings.layer(layer)[source]
-    )
+    gold = np.random.default_rng([study.settings.seed, 1]).permutation(readings.gold)
+    relabelled = study.on(replace(readings, gold=gold))
+    control = _on(relabelled, ("layer", readings.key, layer), lambda: readings.layer(layer))
+    control.selection  # noqa: B018
+    return control
 
 
 def tfidf_vectors(texts: tuple[str, ...]) -> np.ndarray:

@@ -10,7 +10,16 @@ import pandas as pd
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry import alignment, isomap, separability, spectrum
 from affexp.analyses.geometry.maps import Fit, Maps
-from affexp.analyses.verdicts import baselines, estimates, intervals, reliability, shape
+from affexp.analyses.verdicts import (
+    baselines,
+    beyond_words,
+    estimates,
+    held_out,
+    intervals,
+    reliability,
+    shape,
+)
+from affexp.analyses.verdicts.effects import selection_note
 from affexp.analyses.verdicts.intervals import DRAW_KEYS, Interval
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
@@ -31,7 +40,9 @@ _ANALYSES: dict[str, Callable[[Study], Findings]] = {
     "spectrum": spectrum.analyse,
     "isomap": isomap.analyse,
     "shape": shape.analyse,
-    "reliability": partial(intervals.of_steps, steps=("geometry", "shape")),
+    "shape/held_out": held_out.analyse,
+    "beyond_words": beyond_words.analyse,
+    "reliability": intervals.of_geometry,
 }
 # A metric in the best layer, and how to draw it again.
 _Best = tuple[float, Callable[[], Estimate]]
@@ -60,13 +71,13 @@ def analyse(study: Study) -> Findings:
                 omitted={f"control/{name}/{key}": why for key, why in found.omitted.items()},
             )
         if build is baselines.tfidf:
-            findings |= _leads(study)
+            findings |= leads(study)
     table = pd.DataFrame(rows, columns=["features", "metric", "value", "low", "high"])
     return findings | Findings(tables={"controls": table.astype({"low": float, "high": float})})
 
 
 def _rows(features: str, study: Study) -> list[tuple[object, ...]]:
-    found = intervals.geometry_intervals(study, True, True)
+    found = intervals.geometry_intervals(study)
     ends = {name: (one.low, one.high) for name, one in found.items() if isinstance(one, Interval)}
     return [(features, name, value, *ends.get(name, (None, None))) for name, value in _shown(study)]
 
@@ -81,22 +92,22 @@ def _shown(study: Study) -> Iterator[tuple[str, float]]:
         if isinstance(series := attempt(measure, study), dict) and series:
             yield name, float(np.median(list(series.values())))
     maps = attempt(alignment.mds_maps, study)
-    for norms, found in shape.shapes(study).items():
+    families = {"shape": shape.shape_tests, "beyond_words": beyond_words.beyond_words_tests}
+    for norms, axes in held_out.held_out(study).items():
         if isinstance(maps, Maps) and isinstance(fit := maps.fits[norms], Fit):
             yield f"alignment/{norms}/best_r2", fit.best_r2
             yield f"alignment/{norms}/best_p_corrected", fit.best_p_corrected
-        if isinstance(found, Omitted):
-            continue
-        for effect, test in found.tests.items():
-            if isinstance(test, LayerTest):
-                yield f"shape/{norms}/{effect}_p", test.p_corrected.min()
-        for axis, held_out in found.held_out.items():
-            if isinstance(held_out, shape.HeldOut):
-                yield f"shape/{norms}/{axis}_r", held_out.test.observed[held_out.best]
+        for family, tests in families.items():
+            for effect, test in tests(study)[norms].items():
+                if isinstance(test, LayerTest):
+                    yield f"{family}/{norms}/{effect}_p", test.p_corrected.min()
+        for axis, metric in (("valence", "valence_r_median"), ("arousal", "arousal_partial_r")):
+            if isinstance(found := axes[axis], held_out.HeldOut):
+                yield f"shape/{norms}/{metric}", found.median
 
 
 @cached(*DRAW_KEYS, "analysis.items")
-def _leads(study: Study) -> Findings:
+def leads(study: Study) -> Findings:
     """The model's best layer less TF-IDF, on the same draws."""
     metrics: dict[str, tuple[str, Callable[[Study], _Best]]] = {
         "probe/peak_accuracy": ("pair accuracy", _peak_accuracy)
@@ -115,12 +126,6 @@ def _leads(study: Study) -> Findings:
         findings |= Findings(
             {name: lead.model - lead.lexical}, statements=(_statement(study, subject, lead),)
         ) | intervals.interval_findings(name, lead.interval)
-    if study.settings.analysis.items == "correct" and not study.readings.correct.all():
-        caveat = (
-            "The comparison with TF-IDF uses only items that the model answered correctly, which "
-            "favours the model. Set analysis.items=all for an even one."
-        )
-        findings |= Findings(statements=(caveat,))
     return findings
 
 
@@ -152,5 +157,5 @@ def _statement(study: Study, subject: str, lead: Lead) -> str:
         )
     return (
         f"The model {verb} the lexical baseline (TF-IDF) in {subject}: "
-        f"{lead.model:.3f} against {lead.lexical:.3f} ({evidence})."
+        f"{lead.model:.3f} against {lead.lexical:.3f} ({evidence}{selection_note(study)})."
     )

@@ -12,7 +12,6 @@ from affexp.analyses.geometry.distances import ProbeDistance, chosen_distance, f
 from affexp.analyses.geometry.maps import Fit
 from affexp.analyses.geometry.rated import rated_classes
 from affexp.analyses.geometry.separability import separability
-from affexp.analyses.verdicts.shape import HeldOut
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
 from affexp.numerics.geometry.mds import classical_mds, square_form
@@ -21,7 +20,6 @@ from affexp.numerics.geometry.procrustes import procrustes_r2
 from affexp.numerics.inference.bootstrap import group_weights
 from affexp.numerics.inference.permutation import batches
 from affexp.numerics.inference.redraws import Estimate, PairErrors, pair_errors
-from affexp.numerics.inference.ridge import held_out_r
 from affexp.results import by_layer
 from affexp.study.stages import Study
 
@@ -48,17 +46,6 @@ def best_r2(study: Study, norms: MatchedNorms, fit: Fit) -> Estimate:
         lambda layer: (
             procrustes_r2(classical_mds(drawn).coordinates[..., rated.classes, :2], rated.ratings)
             for drawn in _dissimilarities(study, layer)
-        ),
-    )
-
-
-def best_held_out_r(study: Study, norms: MatchedNorms, found: HeldOut) -> Estimate:
-    rated = rated_classes(study, norms)
-    return _peak(
-        by_layer(study.layers, found.test.observed),
-        lambda layer: (
-            held_out_r(rated.within(drawn), found.ratings[:, None])
-            for drawn in _grams(study, layer, FoldMeans.gram_slopes)
         ),
     )
 

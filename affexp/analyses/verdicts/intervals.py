@@ -1,6 +1,6 @@
 """Error bars: intervals on the headline metrics, and the dissimilarities' reliability."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,9 +9,8 @@ import numpy as np
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry.alignment import mds_maps
 from affexp.analyses.geometry.distances import DISTANCE_KEYS
-from affexp.analyses.geometry.maps import Fit
+from affexp.analyses.geometry.maps import Fit, Maps
 from affexp.analyses.verdicts import estimates, reliability
-from affexp.analyses.verdicts.shape import HeldOut, Shape, shapes
 from affexp.errors import Undefined
 from affexp.numerics.inference.permutation import ROUNDING
 from affexp.numerics.inference.redraws import Estimate
@@ -32,12 +31,13 @@ def analyse(study: Study) -> Findings:
     findings = Findings()
     if study.readings.answers is not None:
         findings = interval_findings("zero_shot/accuracy", _zero_shot(study))
-    return findings | findings_of("reliability", of_steps, study, study.settings.analysis.steps)
+    wanted = of_geometry if "geometry" in study.settings.analysis.steps else reliability.analyse
+    return findings | findings_of("reliability", wanted, study)
 
 
-def of_steps(study: Study, steps: Collection[str]) -> Findings:
-    """The reliability, and the intervals on the metrics of these `analysis.steps`."""
-    intervals = geometry_intervals(study, "geometry" in steps, "shape" in steps)
+def of_geometry(study: Study) -> Findings:
+    """The reliability, and the intervals on the geometry's metrics."""
+    intervals = geometry_intervals(study)
     findings = findings_of("reliability", reliability.analyse, study)
     for name, found in intervals.items():
         findings |= interval_findings(name, found)
@@ -45,11 +45,16 @@ def of_steps(study: Study, steps: Collection[str]) -> Findings:
 
 
 @cached(*DRAW_KEYS)
-def geometry_intervals(study: Study, geometry: bool, shape: bool) -> dict[str, Interval | Omitted]:
-    """The interval of each metric of the geometry, of the shape tests, or of both."""
-    groups = estimates.kept_groups(study)
-    wanted = [*(_geometry(study) if geometry else ()), *(_shape(study) if shape else ())]
-    return {name: attempt(interval, study, one, groups, limits) for name, one, limits in wanted}
+def geometry_intervals(study: Study) -> dict[str, Interval | Omitted]:
+    """The intervals on the peak accuracy and on each set of norms' best R²."""
+    wanted = {"probe/peak_accuracy": partial(estimates.peak_accuracy, study)}
+    maps, groups = attempt(mds_maps, study), estimates.kept_groups(study)
+    for norms in study.norms:
+        if isinstance(maps, Maps) and isinstance(fit := maps.fits[norms.name], Fit):
+            wanted[f"alignment/{norms.name}/best_r2"] = partial(
+                estimates.best_r2, study, norms, fit
+            )
+    return {name: attempt(interval, study, one, groups, (0, 1)) for name, one in wanted.items()}
 
 
 def interval(
@@ -60,7 +65,7 @@ def interval(
     if not np.fmax.reduce(found.draws) - np.fmin.reduce(found.draws) > ROUNDING:
         raise Undefined(
             "every bootstrap draw gives the same value, as when nothing is answered wrongly. "
-            "More items, or analysis.items=all, may give an interval."
+            "More items may give an interval."
         )
     ends = found.interval(study.settings.analysis.alpha, len(np.unique(groups)))
     return Interval(*np.clip(ends, *limits))
@@ -81,24 +86,3 @@ def interval_findings(name: str, found: Interval | Omitted) -> Findings:
 def _zero_shot(study: Study) -> Interval | Omitted:
     estimate = partial(estimates.zero_shot_accuracy, study)
     return attempt(interval, study, estimate, study.readings.groups, (0, 1))
-
-
-_Wanted = Iterator[tuple[str, Callable[[], Estimate], tuple[float, float]]]
-
-
-def _geometry(study: Study) -> _Wanted:
-    yield "probe/peak_accuracy", partial(estimates.peak_accuracy, study), (0, 1)
-    if isinstance(maps := attempt(mds_maps, study), Omitted):
-        return
-    for norms in study.norms:
-        if isinstance(fit := maps.fits[norms.name], Fit):
-            estimate = partial(estimates.best_r2, study, norms, fit)
-            yield f"alignment/{norms.name}/best_r2", estimate, (0, 1)
-
-
-def _shape(study: Study) -> _Wanted:
-    for norms, shape in zip(study.norms, shapes(study).values(), strict=True):
-        for axis, found in shape.held_out.items() if isinstance(shape, Shape) else ():
-            if isinstance(found, HeldOut):
-                estimate = partial(estimates.best_held_out_r, study, norms, found)
-                yield f"shape/{norms.name}/{axis}_r", estimate, (-1, 1)

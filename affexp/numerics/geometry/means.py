@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from affexp.numerics.geometry.outliers import pull_in_outliers
+
 # A dimension that varies between classes but not within them counts as this many noise units.
 _LARGEST_RATIO = 1e3
 
@@ -13,6 +15,8 @@ _LARGEST_RATIO = 1e3
 class FoldMeans:
     """`means` is folds x classes x width, and `counts` folds x classes. `scale` is the noise unit.
 
+    `outliers` counts the items that were pulled in before the means were taken.
+
     Slopes are folds x classes x classes: how row i of a Gram matrix moves when class i's mean
     moves by one fold's share of its standard error. `redrawn_grams` takes them.
     """
@@ -20,20 +24,26 @@ class FoldMeans:
     means: np.ndarray
     counts: np.ndarray
     scale: np.ndarray
+    outliers: int = 0
 
     def within(self, folds: np.ndarray) -> "FoldMeans":
         return replace(self, means=self.means[folds], counts=self.counts[folds])
 
     def gram(self) -> np.ndarray:
         """Products of centred means from different folds, so that noise adds nothing on average."""
-        means, folds = self._normalised(), len(self.means)
+        means, folds = self.normalised(), len(self.means)
         total = means.sum(axis=0)
         return (total @ total.T - (means @ means.mT).sum(axis=0)) / (folds * (folds - 1))
+
+    def plain_gram(self) -> np.ndarray:
+        """Products of the centred means of all folds together, noise included."""
+        means = self.normalised().mean(axis=0)
+        return means @ means.T
 
     def gram_slopes(self) -> tuple[np.ndarray, np.ndarray]:
         """That Gram matrix and its slopes, which hold the noise unit fixed."""
         errors = _as_errors((self.means - self.means.mean(axis=0)) / self.scale)
-        return self.gram(), errors @ self._normalised().mean(axis=0).T
+        return self.gram(), errors @ self.normalised().mean(axis=0).T
 
     def crossnobis(self) -> np.ndarray:
         return np.sqrt(squared_distances(self.gram()))
@@ -52,7 +62,8 @@ class FoldMeans:
         noise = np.diag(np.square(errors).sum(axis=(0, 2)))
         return directions @ directions.T + noise, errors @ directions.T
 
-    def _normalised(self) -> np.ndarray:
+    def normalised(self) -> np.ndarray:
+        """The means in noise units, about each fold's mean over the classes."""
         return (self.means - self.means.mean(axis=1, keepdims=True)) / self.scale
 
     def _directions(self) -> tuple[np.ndarray, np.ndarray]:
@@ -65,9 +76,10 @@ def fold_means(vectors: np.ndarray, members: Sequence[np.ndarray], folds: np.nda
     """Every class needs an item in every fold. The scale is the pooled deviation within classes."""
     names = np.unique(folds[members[0]])
     means = np.empty((len(names), len(members), vectors.shape[1]))
-    counts, squares = np.empty(means.shape[:2]), np.zeros(vectors.shape[1])
+    counts, squares, outliers = np.empty(means.shape[:2]), np.zeros(vectors.shape[1]), 0
     for index, items in enumerate(members):
         rows = vectors[items]
+        outliers += pull_in_outliers(rows)
         centre = rows.mean(axis=0, dtype=np.float64).astype(rows.dtype)
         rows -= centre
         inside = (folds[items] == names[:, None]).astype(rows.dtype)
@@ -76,7 +88,7 @@ def fold_means(vectors: np.ndarray, members: Sequence[np.ndarray], folds: np.nda
         squares += np.einsum("ij,ij->j", rows, rows)
     within = np.sqrt(squares / (counts.sum() - len(members)))
     scale = np.maximum(within, np.ptp(means, axis=(0, 1)) / _LARGEST_RATIO)
-    return FoldMeans(means, counts, np.where(scale > 0, scale, 1))
+    return FoldMeans(means, counts, np.where(scale > 0, scale, 1), outliers)
 
 
 def squared_distances(gram: np.ndarray) -> np.ndarray:

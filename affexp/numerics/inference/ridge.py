@@ -1,6 +1,7 @@
 """Leave-one-out kernel ridge in closed form, with the penalty chosen in an inner leave-one-out."""
 
 import numpy as np
+from scipy.linalg import null_space
 
 from affexp.numerics.inference.permutation import ROUNDING
 
@@ -8,14 +9,19 @@ from affexp.numerics.inference.permutation import ROUNDING
 PENALTIES = (0.01, 0.1, 1.0, 10.0)
 
 
-def held_out_predictions(grams: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def held_out_predictions(
+    grams: np.ndarray, targets: np.ndarray, covariates: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Predict each entry of `targets[n, T]` from the other rows, for `grams[..., n, n]`.
 
-    The result, [..., n, T], is the departure from the other rows' mean. That mean falls as the
-    held-out value rises, and would pull a correlation toward −1. Negative eigenvalues are dropped.
+    Returns the predictions, [..., n, T], and the targets, both as departures from what a constant
+    and `covariates[n, q]` predict from the other rows. That baseline falls as the held-out value
+    rises, and would pull a correlation toward −1. Negative eigenvalues are dropped.
     """
-    size = len(targets)
-    contrasts = np.linalg.qr(np.ones((size, 1)), mode="complete")[0][:, 1:]
+    design = np.column_stack([np.ones(len(targets)), *([] if covariates is None else covariates.T)])
+    contrasts = null_space(design.T)
+    baseline = contrasts @ contrasts.T
+    departures = baseline @ targets / np.diagonal(baseline)[:, None]
     values, vectors = np.linalg.eigh(contrasts.T @ grams @ contrasts)
     values, vectors = values.clip(0), contrasts @ vectors
     values /= values.mean(axis=-1, keepdims=True).clip(np.finfo(float).tiny)
@@ -27,16 +33,18 @@ def held_out_predictions(grams: np.ndarray, targets: np.ndarray) -> np.ndarray:
     for other, error in fits:
         np.copyto(residuals, other, where=error < least)
         np.minimum(least, error, out=least)
-    return (targets - targets.mean(axis=0)) * (size / (size - 1)) - residuals
+    return departures - residuals, departures
 
 
-def held_out_r(grams: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def held_out_r(
+    grams: np.ndarray, targets: np.ndarray, covariates: np.ndarray | None = None
+) -> np.ndarray:
     """Pearson r of those predictions with their target, [..., T]; NaN where they do not vary."""
-    predictions = held_out_predictions(grams, targets)
+    predictions, departures = held_out_predictions(grams, targets, covariates)
     predictions -= predictions.mean(axis=-2, keepdims=True)
     spread = np.sqrt(np.einsum("...nt,...nt->...t", predictions, predictions))
-    length = np.linalg.norm(targets - targets.mean(axis=0), axis=0)
-    covariance = np.einsum("...nt,nt->...t", predictions, targets)
+    length = np.linalg.norm(departures - departures.mean(axis=0), axis=0)
+    covariance = np.einsum("...nt,nt->...t", predictions, departures)
     return covariance / np.where(spread > ROUNDING * length, spread * length, np.nan)
 
 

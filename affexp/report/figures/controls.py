@@ -8,7 +8,7 @@ from affexp.report.figures.style import BLUE, GREY, panels
 from affexp.report.naming import NORMS_SETS
 
 _FEATURES = {
-    "model": "Model, best layer",
+    "model": "Model",
     "tfidf": "TF-IDF",
     "embeddings": "Input embeddings",
     "length": "Text length",
@@ -17,8 +17,8 @@ _FEATURES = {
 _COLUMNS = 4
 _PER_NORMS = {
     "alignment/{}/best_r2": "Alignment R²",
-    "shape/{}/valence_r": "Held-out r, valence",
-    "shape/{}/arousal_r": "Held-out r, arousal",
+    "shape/{}/valence_r_median": "Held-out r, valence",
+    "shape/{}/arousal_partial_r": "Partial r, arousal",
 }
 # For each metric that is drawn: its axis label, and the value that marks no effect.
 _PANELS = {"probe/peak_accuracy": ("Mean pair accuracy", 0.5)} | {
@@ -49,7 +49,8 @@ def draw_controls(controls: pd.DataFrame) -> Figure:
 FIGURES = (
     FigureSpec(
         "controls",
-        "The model beside simpler features of the same items, with bootstrap intervals.",
+        "The model beside simpler features of the same items, with bootstrap intervals. The "
+        "model's accuracy and R² are those of its best layer, and its r is the median over layers.",
         ("controls",),
         draw_controls,
     ),

@@ -35,9 +35,7 @@ def draw_map(method: str, table: pd.DataFrame) -> Figure:
     )
     title = f"{method} map of layer {first['layer']}"
     if aligned:
-        if first["layers_tested"] > 1:
-            title += f", the best aligned of {first['layers_tested']}"
-        title += f"\nR² = {first['r2']:.2f}, corrected p = {first['p_corrected']:.3g}"
+        title += f"\nR² = {first['r2']:.2f}"
         _scatter(model, table, ["x", "y"], title, (f"{method}, turned toward {a}" for a in _RATED))
         rated = table.dropna(subset=_RATED)
         title = f"Human ratings ({short(first['norms'])})\n{len(rated)} of {len(table)} classes"
@@ -116,8 +114,8 @@ def draw_spectrum(table: pd.DataFrame) -> Figure:
 
 
 _MAP = (
-    "Where alignment is tested, this is the best-aligned layer, turned onto the human ratings "
-    "beside it, with p corrected for that choice; otherwise it is the middle layer. Markers show "
+    "This is the layer of peak pair accuracy. Where alignment is tested, it is turned onto the "
+    "human ratings beside it. Markers show "
     "GoEmotions' sentiment groups, where a label has one."
 )
 FIGURES = (

@@ -1,28 +1,27 @@
 """The shape tests by layer, and the ratings predicted for held-out emotions."""
 
+from itertools import cycle
+
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from affexp.report.figures.spec import FigureSpec
-from affexp.report.figures.style import BLUE, GREEN, GREY, VERMILION, panels
+from affexp.report.figures.style import BLUE, GREEN, GREY, PURPLE, VERMILION, panels
 
 # Open markers of falling size stay visible where p-values coincide.
-_EFFECTS = {
-    "valence": ("Valence", BLUE, "o", 6),
-    "curvature": ("Curvature", VERMILION, "s", 4),
-    "arousal": ("Arousal", GREEN, "^", 3),
-}
+_STYLES = ((BLUE, "o", 6), (VERMILION, "s", 4), (GREEN, "^", 3), (PURPLE, "D", 2))
 
 
 def draw_tests(tests: pd.DataFrame) -> Figure:
     sets = tests.groupby("norms", sort=False)
     figure, axes = panels(len(sets), size=(4.2, 3.0))
     alpha = tests["alpha"].iloc[0]
+    styles = dict(zip(tests["effect"].unique(), cycle(_STYLES), strict=False))
     ticks = [tick for tick in (1, 0.1, 0.01, 0.001, 1e-4, 1e-5) if tick > tests["p"].min() / 10]
     for axis, (norms, rows) in zip(axes, sets, strict=True):
         for effect, line in rows.groupby("effect", sort=False):
-            label, colour, marker, size = _EFFECTS[str(effect)]
+            label, (colour, marker, size) = str(effect).capitalize(), styles[effect]
             style = {"marker": marker, "markersize": size, "fillstyle": "none", "linewidth": 1}
             axis.plot(line["layer"], line["p_corrected"], color=colour, label=label, **style)
         axis.axhline(alpha, color=GREY, linewidth=0.8, linestyle="--", label=f"p = {alpha:g}")
@@ -31,7 +30,8 @@ def draw_tests(tests: pd.DataFrame) -> Figure:
         axis.set_ylim(1.3, min(tests["p_corrected"].min(), alpha) / 2)
         axis.yaxis.set_minor_locator(NullLocator())
         axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    key = {line.get_label(): line for axis in axes for line in axis.lines}
+    figure.legend(key.values(), key, loc="outside lower center", ncols=3)
     return figure
 
 
@@ -54,14 +54,21 @@ def draw_held_out(held_out: pd.DataFrame) -> Figure:
 FIGURES = (
     FigureSpec(
         "shape_tests",
-        "Tests of valence, curvature and arousal on the class means, corrected across layers. "
-        "Points above the line are significant.",
+        "Tests of each rating on the class means, corrected across layers. Points above the line "
+        "are significant.",
         ("shape_tests",),
         draw_tests,
     ),
     FigureSpec(
+        "beyond_words_tests",
+        "The same tests after word counts and length are regressed out of every vector.",
+        ("beyond_words_tests",),
+        draw_tests,
+    ),
+    FigureSpec(
         "shape_held_out",
-        "Each emotion's rating as predicted from the other emotions, in the best layer.",
+        "Each emotion's rating as predicted from the other emotions, in the median layer. Ratings "
+        "are departures from the others' mean; partial arousal is what valence leaves of arousal.",
         ("shape_held_out",),
         draw_held_out,
     ),

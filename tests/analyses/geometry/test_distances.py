@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import norm
 
 from affexp.analyses.geometry import separability
 from affexp.analyses.geometry.distances import dissimilarities, filters_pairs
@@ -17,6 +18,7 @@ def test_each_distance_follows_its_definition():
     expected = {
         "probe": accuracy,
         "probe_rescaled": np.maximum(0, 2 * accuracy - 1),
+        "d_prime": 2 * np.abs(norm.ppf(accuracy)),
         "cosine": pdist(means, "cosine"),
     }
     for distance, pairs in expected.items():

@@ -138,3 +138,10 @@ def test_constant_ratings_are_refused():
     }
     with pytest.raises(Undefined, match="same arousal"):
         rated_classes(study, MatchedNorms("flat", flat))
+
+
+def test_isomap_can_take_its_own_distance():
+    study = plane_study(layers=1)
+    own = isomap.analyse(study.with_analysis(isomap_distance="d_prime")).metrics
+    assert own == isomap.analyse(study.with_analysis(distance="d_prime")).metrics
+    assert own != isomap.analyse(study).metrics

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from affexp.analyses.geometry.separability import separability
 from affexp.analyses.verdicts import baselines, controls
 from affexp.data.corpus import Corpus
 from affexp.report.figures.controls import draw_controls
@@ -22,7 +23,10 @@ def text_study(signal, telling, **options):
     embeddings = draw.normal(size=(len(texts), 4)).astype("f4")
     study = replace(study, source=Corpus(texts, readings.labels, readings.gold))
     vars(study)["readings"] = replace(
-        readings, embeddings=lambda: embeddings, text_tokens=draw.integers(1, 30, len(texts))
+        readings,
+        texts=texts,
+        embeddings=lambda: embeddings,
+        text_tokens=draw.integers(1, 30, len(texts)),
     )
     return study
 
@@ -36,8 +40,7 @@ def test_a_model_that_knows_more_than_the_words_beats_them():
     assert found.metrics[lead] == pytest.approx(table["model", ACCURACY] - table["tfidf", ACCURACY])
     assert 0 < found.metrics[f"{lead}_low"] < found.metrics[lead] < found.metrics[f"{lead}_high"]
     assert found.statements[0].startswith("The model beats the lexical baseline")
-    assert "analysis.items=all" in found.statements[-1]
-    assert len(draw_controls(found.tables["controls"]).axes) == 4
+    assert len(draw_controls(found.tables["controls"]).axes) == 3
 
 
 @pytest.mark.parametrize(("telling", "verdict"), [(0.9, "falls short of"), (0, "is not shown to")])
@@ -48,14 +51,20 @@ def test_a_model_of_noise_does_not(telling, verdict):
 
 def test_controls_share_the_models_items_and_folds():
     study = text_study(signal=1, telling=0.5, errors=0.2, analysis={"layers": 1})
-    for build in controls.CONTROLS.values():
+    for build in (baselines.tfidf, baselines.embeddings, baselines.length):
         control = build(study)
         assert control.selection.key == study.selection.key
         assert control.layers == (0,)
-    before, after = study.readings.layer(1), baselines.shuffled(study).readings.layer(0)
-    for fold in range(5):
-        inside = (study.selection.folds == fold) & study.readings.correct
-        assert sorted(before[inside, 0]) == sorted(after[inside, 0])
+
+
+def test_the_shuffled_control_shows_what_selecting_correct_items_produces():
+    study = plane_study(classes=4, items=200, layers=1, signal=3, errors=0.1)
+    accuracy = {
+        items: separability(baselines.shuffled(study.with_analysis(items=items))).peak_accuracy
+        for items in ("all", "correct")
+    }
+    assert accuracy["all"] == pytest.approx(0.5, abs=0.06)
+    assert accuracy["correct"] > 0.7
 
 
 def test_ready_made_vectors_have_only_the_shuffled_control():

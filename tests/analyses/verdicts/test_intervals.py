@@ -5,31 +5,26 @@ import pytest
 
 from affexp.analyses.geometry import alignment, separability, spectrum
 from affexp.analyses.geometry.distances import dissimilarities
-from affexp.analyses.verdicts import intervals, reliability, shape
+from affexp.analyses.verdicts import intervals, reliability
 from affexp.errors import Undefined
 from affexp.numerics.geometry.mds import pair_form
 from tests.support.worlds import plane_study
 
-FIGURES = (
-    "probe/peak_accuracy",
-    "alignment/custom/best_r2",
-    "shape/custom/valence_r",
-    "shape/custom/arousal_r",
-)
+METRICS = ("probe/peak_accuracy", "alignment/custom/best_r2")
 
 
 def width(findings, name):
     return findings.metrics[f"{name}_high"] - findings.metrics[f"{name}_low"]
 
 
-@pytest.mark.parametrize("distance", ["probe", "probe_rescaled", "cosine", "crossnobis"])
-def test_every_headline_figure_lies_in_its_interval(distance):
+@pytest.mark.parametrize("distance", ["probe", "probe_rescaled", "d_prime", "cosine", "crossnobis"])
+def test_every_headline_metric_lies_in_its_interval(distance):
     study = plane_study(errors=0.2, layers=2, analysis={"distance": distance})
     found = intervals.analyse(study)
     values = {"zero_shot/accuracy": study.readings.correct.mean()}
-    for module in (separability, spectrum, alignment, shape):
+    for module in (separability, spectrum, alignment):
         values |= module.analyse(study).metrics
-    for name in (*FIGURES, "zero_shot/accuracy"):
+    for name in (*METRICS, "zero_shot/accuracy"):
         assert found.metrics[f"{name}_low"] < values[name] < found.metrics[f"{name}_high"]
     assert list(found.series["reliability"]) == [0, 1]
 
@@ -74,10 +69,10 @@ def test_perfect_probes_have_no_interval_and_no_reliability():
 
 
 def test_subjects_that_span_classes_leave_out_the_intervals_from_means():
-    study = plane_study(layers=1)
+    study = plane_study(layers=1, analysis={"distance": "cosine"})
     found = intervals.analyse(study.on(replace(study.readings, groups=np.arange(320) % 20)))
     assert width(found, "probe/peak_accuracy") > 0
-    assert "subject" in found.omitted["shape/custom/valence_r_low"]
+    assert "subject" in found.omitted["alignment/custom/best_r2_low"]
 
 
 def test_the_pair_filter_leaves_out_the_geometrys_intervals():
