@@ -37,10 +37,11 @@ def save_inputs(folder: Path, layer_step: int) -> int:
     np.savez(
         vectors, features=layers, labels=names[readings.gold], predictions=names[readings.answers]
     )
-    ratings = {label: one.values for label, one in study.norms[0].ratings.items()}
+    ratings = study.primary_norms.on(("valence", "arousal"))
     (folder / "ratings.json").write_text(json.dumps(ratings))
     settings = make_settings(
-        dataset={"preset": "features", "path": vectors}, analysis={"min_class_count": 50}
+        dataset={"preset": "features", "path": vectors},
+        analysis={"items": "correct", "min_class_count": 50},
     )
     saved = Study(settings, prepare(settings).source, cache=Cache(folder / "cache"))
     for layer in saved.layers:

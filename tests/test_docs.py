@@ -172,6 +172,7 @@ def mismatches(produced, pages):
     values = {
         "norms": "|".join(get_args(NormsName)),
         "axis": "valence|arousal|dominance",
+        "effect": "valence|curvature|arousal|dominance",
         "rank": r"[1-9]\d*",
         "control": "|".join(listed_under("`<control>`", pages)),
     }

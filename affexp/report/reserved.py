@@ -9,6 +9,7 @@ _FILES = {
     *("sweep.json", "predictor.json", "predictor.safetensors", "direction.safetensors"),
 }
 _TABLES = {"layers", "predictions", "classes", "norms", "coordinates", "dissimilarity", "verdicts"}
+_TABLES |= {"dissimilarity_equal_sizes"}
 
 
 def refuse_reserved_names(step: str, findings: Findings) -> None:

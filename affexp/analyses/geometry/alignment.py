@@ -1,13 +1,12 @@
 """Does each layer's 2-D MDS map match people's valence and arousal ratings?"""
 
 import numpy as np
-import pandas as pd
 
 from affexp.analyses.caching import cached
-from affexp.analyses.geometry.distances import DISTANCE_KEYS, Dissimilarities, dissimilarities
+from affexp.analyses.geometry.distances import DISTANCE_KEYS, dissimilarities
 from affexp.analyses.geometry.maps import ALIGNMENT_KEYS, Maps, align, map_findings
 from affexp.analyses.geometry.rated import ratings_table
-from affexp.numerics.geometry.mds import classical_mds, pair_form
+from affexp.numerics.geometry.mds import classical_mds
 from affexp.results import Findings
 from affexp.study.stages import Study
 
@@ -22,18 +21,5 @@ def mds_maps(study: Study) -> Maps:
 
 
 def analyse(study: Study) -> Findings:
-    tables = {"dissimilarity": _pairs(dissimilarities(study)), "norms": ratings_table(study)}
+    tables = {"dissimilarity": dissimilarities(study).table(), "norms": ratings_table(study)}
     return Findings(tables=tables) | map_findings(study, mds_maps(study), "alignment")
-
-
-def _pairs(distances: Dissimilarities) -> pd.DataFrame:
-    labels = np.array(distances.labels)
-    first, second = np.triu_indices(len(labels), 1)
-    return pd.DataFrame(
-        {
-            "layer": np.repeat(distances.layers, len(first)),
-            "first": np.tile(labels[first], len(distances.layers)),
-            "second": np.tile(labels[second], len(distances.layers)),
-            "value": pair_form(distances.values).ravel(),
-        }
-    )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from affexp.analyses.caching import cached
@@ -78,6 +79,19 @@ class Dissimilarities:
     layers: tuple[int, ...]
     labels: tuple[str, ...]
     values: np.ndarray
+
+    def table(self) -> pd.DataFrame:
+        """A row for each layer and pair of labels."""
+        labels = np.array(self.labels)
+        first, second = np.triu_indices(len(labels), 1)
+        return pd.DataFrame(
+            {
+                "layer": np.repeat(self.layers, len(first)),
+                "first": np.tile(labels[first], len(self.layers)),
+                "second": np.tile(labels[second], len(self.layers)),
+                "value": pair_form(self.values).ravel(),
+            }
+        )
 
 
 @cached(*DISTANCE_KEYS)

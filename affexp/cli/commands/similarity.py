@@ -31,7 +31,7 @@ def _compare(
 ) -> None:
     draws = _integer("permutations", permutations, Draws), _integer("seed", seed, Seed)
     # pandas and SciPy take a second to import, and --help does without them.
-    from affexp.analyses.geometry.similarity import compare_geometries
+    from affexp.analyses.similarity import compare_geometries
     from affexp.report.folder import read_run
     from affexp.report.tables import write_csv
 

@@ -66,7 +66,7 @@ def test_extreme_classes_that_merely_stand_apart_are_no_curvature():
 
 def test_a_faint_layer_is_found_beside_a_loud_one():
     means = np.random.default_rng(0).normal(size=(2, 16, 8)) * [[[1e-3]], [[1e3]]]
-    means[0, :, 0] += 2e-2 * VALENCE**2
+    means[0, :, :2] += 2e-2 * np.column_stack([VALENCE, VALENCE**2])
     test = carried(grams(means), VALENCE, VALENCE**2, 199, 0)
     assert test.p_corrected[0] < 0.05 < test.p_corrected[1]
 

@@ -11,6 +11,8 @@ from affexp.results import Findings, Outcome
 
 # With fewer, no p-value can fall below 1/6.
 MIN_LABELS = 4
+# Larger classes get better probes, so equal sizes keep two runs from correlating through them.
+EQUAL_SIZES = "dissimilarity_equal_sizes"
 
 
 def compare_geometries(
@@ -43,7 +45,7 @@ def compare_geometries(
     if all(map(_depends_on_class_sizes, (first, second))):
         statements.append(
             "Probe accuracy rises with class size, so similar class sizes alone can make these "
-            "runs correlate. Set analysis.items_per_class in both to rule that out."
+            "runs correlate. Repeat one of them, which now saves its classes at equal sizes too."
         )
     return Findings(
         {f"similarity/{name}": value for name, value in metrics.items()},
@@ -54,7 +56,8 @@ def compare_geometries(
 
 def _table(outcome: Outcome, which: str) -> pd.DataFrame:
     """The run's dissimilarities, with its labels in lower case unless that would merge two."""
-    table = outcome.findings.tables.get("dissimilarity")
+    tables = outcome.findings.tables
+    table = tables.get(EQUAL_SIZES, tables.get("dissimilarity"))
     if table is None:
         reason = outcome.findings.omitted.get("alignment", "analysis.steps must include geometry.")
         raise AffexpError(f"The {which} run has no dissimilarities: {reason}")
@@ -79,4 +82,5 @@ def _matrices(table: pd.DataFrame, labels: list[str]) -> tuple[np.ndarray, np.nd
 def _depends_on_class_sizes(outcome: Outcome) -> bool:
     analysis = outcome.settings["analysis"]
     by_probes = isinstance(DISTANCES.get(analysis["distance"]), ProbeDistance)
-    return by_probes and analysis["items_per_class"] is None
+    equal = EQUAL_SIZES in outcome.findings.tables or analysis["items_per_class"] is not None
+    return by_probes and not equal

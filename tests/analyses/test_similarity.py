@@ -1,10 +1,14 @@
+from functools import reduce
+from operator import or_
+
 import numpy as np
 import pytest
 
-from affexp.analyses.geometry import alignment
-from affexp.analyses.geometry.similarity import compare_geometries
+from affexp.analyses.geometry import alignment, equal_sizes
+from affexp.analyses.similarity import compare_geometries
 from affexp.errors import AffexpError, Undefined
 from affexp.results import Findings, Outcome
+from tests.support.answers import altered
 from tests.support.distances import noise, reordered, run_of
 from tests.support.worlds import plane_study
 
@@ -32,7 +36,7 @@ def test_labels_that_differ_only_in_case_stay_apart():
 )
 def test_says_when_class_sizes_could_explain_it(settings, cautioned):
     run = run_of({0: noise(5)}, "abcde", **settings)
-    assert ("items_per_class" in compare_geometries(run, run, 19, 0).statements[-1]) == cautioned
+    assert ("class sizes" in compare_geometries(run, run, 19, 0).statements[-1]) == cautioned
 
 
 def test_two_distances_of_one_planted_world_agree():
@@ -49,3 +53,20 @@ def test_says_why_runs_cannot_be_compared():
         compare_geometries(run, run_of({0: 1 - np.eye(5)}, "abcde"))
     with pytest.raises(AffexpError, match=r"second run.*analysis.steps"):
         compare_geometries(run, Outcome(Findings(), {}, {}))
+
+
+def test_shared_class_sizes_do_not_make_two_runs_alike():
+    gold = np.repeat(np.arange(8), np.geomspace(10, 300, 8).astype(int))
+
+    def run(seed, *analyses):
+        features = np.random.default_rng(seed).normal(size=(1, len(gold), 150)).astype("f4")
+        features[0, :, :8] += 1.7 * np.eye(8)[gold]
+        study = altered(plane_study(), features=features, gold=gold, groups=None)
+        found = reduce(or_, (analysis.analyse(study) for analysis in analyses))
+        return Outcome(found, study.settings.model_dump(), {})
+
+    def rho(*analyses):
+        runs = run(0, *analyses), run(1, *analyses)
+        return compare_geometries(*runs, 19, 0).metrics["similarity/best_rho"]
+
+    assert rho(alignment) > 0.5 > rho(alignment, equal_sizes)
