@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from transformers import LogitsProcessorList, TemperatureLogitsWarper, TopPLogitsWarper
 
 from affexp.lm.forward import logits_at
 from affexp.lm.loading import LanguageModel
+from affexp.lm.packed import packing_limit
 from affexp.lm.plain import generate, padded
 from affexp.lm.prompts import MessageEncoder
 from affexp.lm.sites import find_blocks, watching
@@ -20,32 +24,64 @@ _BATCH = 32
 Continuations = Sequence[Sequence[int]]
 
 
+@dataclass(frozen=True)
+class _Nucleus:
+    """transformers' temperature, top-k and top-p, with the last sorting only what top-k leaves."""
+
+    temperature: float
+    top_k: int
+    top_p: float
+
+    def __call__(self, ids: Any, logits: Any) -> Tensor:
+        logits = TemperatureLogitsWarper(self.temperature)(ids, logits)
+        best, tokens = logits.topk(min(self.top_k, logits.shape[1]))
+        # Top-k keeps every token that ties with the k-th, as is common at 16 bits.
+        floor = best[:, -1:]
+        best, tokens = logits.topk(int((logits >= floor).sum(dim=1).max()))
+        best = best.masked_fill(best < floor, -torch.inf)
+        if self.top_p < 1:
+            best = TopPLogitsWarper(self.top_p)(ids, best)
+        return torch.full_like(logits, -torch.inf).scatter_(1, tokens, best)
+
+
 class Sampler:
     """Samples continuations of `steering.prompts`.
 
     Every call draws the same random numbers, so sample i of two conditions forms a pair.
+    Where the architecture allows it, a prompt is read once for all its samples.
     """
 
     def __init__(self, model: LanguageModel, settings: Settings) -> None:
         self._model, self._steering, self._seed = model, settings.steering, settings.seed
-        encoder = MessageEncoder(model.tokenizer, settings.prompt.chat)
+        chat = settings.prompt.chat if self._steering.chat == "auto" else self._steering.chat
+        encoder = MessageEncoder(model.tokenizer, chat)
         self.prompts = [
             text for text in self._steering.prompts for _ in range(self._steering.samples)
         ]
-        self._ids = [encoder.encode(text)[0] for text in self.prompts]
+        self._ids = [tuple(encoder.encode(text)[0]) for text in self.prompts]
         self._batches = [slice(start, start + _BATCH) for start in range(0, len(self._ids), _BATCH)]
+        longest = packing_limit(model) - self._steering.max_new_tokens
+        self._shares_prompts = all(1 < len(ids) <= longest for ids in self._ids)
 
     @torch.inference_mode()
     def sample(self) -> list[list[int]]:
         """The new tokens for each of `prompts`."""
-        options = self._steering.model_dump(
-            include={"max_new_tokens", "temperature", "top_p", "top_k", "repetition_penalty"}
-        )
+        steering = self._steering
+        nucleus = _Nucleus(steering.temperature, steering.top_k, steering.top_p)
         continuations = []
         with torch.random.fork_rng():
             torch.manual_seed(self._seed)
             for batch in self._batches:
-                continuations += generate(self._model, self._ids[batch], do_sample=True, **options)
+                continuations += generate(
+                    self._model,
+                    self._ids[batch],
+                    cache=self._prefill(self._ids[batch]),
+                    do_sample=True,
+                    max_new_tokens=steering.max_new_tokens,
+                    repetition_penalty=steering.repetition_penalty,
+                    logits_processor=LogitsProcessorList([nucleus]),
+                    top_k=0,
+                )
         return continuations
 
     def decode(self, continuations: Continuations) -> list[str]:
@@ -55,24 +91,13 @@ class Sampler:
     @torch.inference_mode()
     def surprisal(self, continuations: Continuations) -> np.ndarray:
         """Each continuation's negative log-likelihood after its prompt, summed over its tokens."""
-        totals = []
-        for batch in self._batches:
-            pairs = list(zip(self._ids[batch], continuations[batch], strict=True))
-            places = [
-                (row, len(prompt) - 1 + step, token)
-                for row, (prompt, new) in enumerate(pairs)
-                for step, token in enumerate(new)
-            ]
-            rows, columns, tokens = torch.tensor(places, dtype=torch.long).reshape(-1, 3).T
-            losses = torch.zeros(0)
-            if places:
-                inputs = padded(self._model, [[*prompt, *new] for prompt, new in pairs])
-                logits = logits_at(self._model, rows, columns, **inputs, use_cache=False).float()
-                losses = torch.nn.functional.cross_entropy(
-                    logits, tokens.to(logits.device), reduction="none"
-                )
-            totals.append(np.bincount(rows.numpy(), losses.cpu().numpy(), len(pairs)))
-        return np.concatenate(totals)
+        totals = np.zeros(len(continuations))
+        for prompt in dict.fromkeys(self._ids):
+            samples = [n for n, ids in enumerate(self._ids) if ids == prompt and continuations[n]]
+            for start in range(0, len(samples), _BATCH):
+                batch = samples[start : start + _BATCH]
+                totals[batch] = self._surprisal_after(prompt, [continuations[n] for n in batch])
+        return totals
 
     @torch.inference_mode()
     def typical_norms(self, continuations: Continuations, layers: Sequence[int]) -> np.ndarray:
@@ -92,3 +117,32 @@ class Sampler:
                 self._model.network.base_model(**inputs, use_cache=False)
         tokens = torch.cat(real)
         return np.array([torch.cat(norms[i])[tokens].median().item() for i in range(len(layers))])
+
+    def _prefill(self, prompts: Sequence[tuple[int, ...]]) -> Any:
+        """The keys and values of each prompt but its last token, or None where none are shared."""
+        if not self._shares_prompts:
+            return None
+        distinct = list(dict.fromkeys(prompts))
+        inputs = padded(self._model, [ids[:-1] for ids in distinct], "left")
+        output = self._model.network.generate(
+            **inputs, max_new_tokens=1, use_cache=True, return_dict_in_generate=True
+        )
+        output.cache.reorder_cache(torch.tensor([distinct.index(ids) for ids in prompts]))
+        return output.cache
+
+    def _surprisal_after(self, prompt: tuple[int, ...], continuations: Continuations) -> np.ndarray:
+        cache = self._prefill([prompt] * len(continuations))
+        known = 0 if cache is None else len(prompt) - 1
+        places = [
+            (row, len(prompt) - 1 - known + step, token)
+            for row, new in enumerate(continuations)
+            for step, token in enumerate(new)
+        ]
+        rows, columns, tokens = torch.tensor(places).T
+        inputs = padded(self._model, [[*prompt, *new[:-1]] for new in continuations])
+        inputs["input_ids"] = inputs["input_ids"][:, known:]
+        logits = logits_at(self._model, rows, columns, **inputs, cache=cache, use_cache=known > 0)
+        losses = torch.nn.functional.cross_entropy(
+            logits.float(), tokens.to(logits.device), reduction="none"
+        )
+        return np.bincount(rows.numpy(), losses.cpu().numpy())
