@@ -142,7 +142,9 @@ def produced(tiny_model, tiny_scorer):
         steering={
             "scorer": tiny_scorer,
             "samples": 2,
-            "random_directions": 2,
+            "route": "both",
+            "neutral": "surprise",
+            "prompts": ["Write."],
             "max_new_tokens": 3,
             "strengths": [],
         },

@@ -5,44 +5,60 @@ from itertools import pairwise
 import numpy as np
 
 from affexp.analyses.geometry.rated import rated_classes
+from affexp.data.cells import fold
 from affexp.data.lexicon import PLANE
 from affexp.errors import Undefined
 from affexp.study.stages import Study, resolve_layers
 
-AUTOMATIC_LAYERS = 3
+STEERED_LAYERS = 3
 
 
-def route(study: Study) -> list[str]:
+def route(study: Study, through_neutral: bool = False) -> list[str]:
     """The classes that a probe direction passes through."""
     steering = study.settings.steering
-    through = [steering.neutral] if steering.route == "neutral" else []
+    through = [steering.neutral] if through_neutral or steering.route == "neutral" else []
     return [name.strip().casefold() for name in (steering.source, *through, steering.target)]
 
 
 def steering_layers(study: Study) -> tuple[int, ...]:
-    """The user's layers, or the paper's: where the source-target probe's accuracy rises most."""
-    chosen = study.settings.steering.layers
-    if chosen != "auto":
+    """The layers of `steering.layers`.
+
+    `auto` takes the quartiles of the analysed layers, which no data and no seed can move. `paper`
+    takes those where the source-target probe's accuracy rises most.
+    """
+    chosen, count = study.settings.steering.layers, len(study.layers)
+    if not isinstance(chosen, str):
         return resolve_layers("steering.layers", chosen, study.readings.depth)
-    if len(study.layers) <= AUTOMATIC_LAYERS:
+    if count <= STEERED_LAYERS:
         return study.layers
+    if chosen == "auto":
+        parts = STEERED_LAYERS + 1
+        return tuple(study.layers[count * part // parts] for part in range(1, parts))
     stops = route(study)
     pair = _pair_study(study, stops[0], stops[-1])
     rises = np.diff([pair.probes.accuracy(layer)[0] for layer in study.layers])
-    steepest = np.argsort(-rises, kind="stable")[:AUTOMATIC_LAYERS]
+    steepest = np.argsort(-rises, kind="stable")[:STEERED_LAYERS]
     return tuple(study.layers[index + 1] for index in sorted(steepest))
 
 
 def unit_directions(study: Study, layers: tuple[int, ...]) -> np.ndarray:
     """Layers x width, in raw activation space, toward the target or the higher rating."""
     if study.settings.steering.direction == "probe":
-        legs = [_probe_normals(study, *leg, layers) for leg in pairwise(route(study))]
-        return unit(np.sum(legs, axis=0))
+        return unit(_summed_legs(study, route(study), layers))
     return unit(np.array([_rating_axis(study, layer) for layer in layers]))
+
+
+def neutral_route(study: Study, layers: tuple[int, ...]) -> np.ndarray:
+    """The paper's way through neutral: two unit vectors, one after the other, and not rescaled."""
+    return _summed_legs(study, route(study, through_neutral=True), layers)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def _summed_legs(study: Study, stops: list[str], layers: tuple[int, ...]) -> np.ndarray:
+    return np.sum([_probe_normals(study, *leg, layers) for leg in pairwise(stops)], axis=0)
 
 
 def _pair_study(study: Study, first: str, second: str) -> Study:
@@ -50,10 +66,9 @@ def _pair_study(study: Study, first: str, second: str) -> Study:
     pair = study.with_analysis(classes=(first, second))
     try:
         _ = pair.selection
-    except Undefined:
+    except Undefined as reason:
         raise Undefined(
-            f"steering needs {first} and {second} among the kept classes. Lower "
-            "analysis.min_class_count, set analysis.items=all, or choose other classes."
+            f"steering needs {first} and {second} among the kept classes, but {reason}"
         ) from None
     return pair
 
@@ -67,7 +82,7 @@ def _probe_normals(study: Study, source: str, target: str, layers: tuple[int, ..
 
 def _rating_axis(study: Study, layer: int) -> np.ndarray:
     """How the class means move with one rating beyond valence and arousal."""
-    axis = study.settings.steering.direction
+    axis = fold(study.settings.steering.direction)
     axes = tuple(dict.fromkeys((*PLANE, axis)))
     rated, vectors = rated_classes(study, study.primary_norms, axes), study.readings.layer(layer)
     means = np.array([vectors[study.selection.members[i]].mean(axis=0) for i in rated.classes])

@@ -1,88 +1,74 @@
-"""Effect sizes and their intervals, from the scored texts of a steering run."""
+"""Effect sizes, their intervals and the verdict, from the scored texts of a steering run."""
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from affexp.numerics.inference.bootstrap import interval
+from affexp.analyses.steering.intervals import Estimate, bounded_mean, cohens_d, t_interval
+from affexp.analyses.steering.verdict import is_intact, judge
 from affexp.results import Findings
 from affexp.settings import Settings
 
+# The names in the tables' `direction` column. A random direction's is followed by its number.
+FITTED, THROUGH_NEUTRAL, RANDOM = "fitted", "through neutral", "random"
+
 
 def effects(texts: pd.DataFrame, layers: tuple[int, ...], settings: Settings) -> Findings:
+    """What the texts show. Each condition lists its samples in the same order, as pairs."""
     alpha, strength = settings.analysis.alpha, settings.steering.strength
-    scores = texts.pivot(index=["direction", "strength"], columns="sample", values="score")
-    toward, away = (scores.xs(dose, level="strength") for dose in (strength, -strength))
-    shifts = toward - away
-    random = shifts.drop("fitted").mean(axis=1)
-    metrics = (
-        _named("valence_shift", _mean_interval(shifts.loc["fitted"], alpha))
-        # The unit is the direction, so that the interval covers the luck of the draw.
-        | _named("random_shift", _mean_interval(random, alpha))
-        | {"steering/random_shift_largest": random.abs().max()}
-        | {"steering/unsteered_valence": scores.loc[("fitted", 0.0)].mean()}
+    rows = texts.groupby(["direction", "strength"]).indices
+    score, tokens, surprisal = (texts[name].to_numpy() for name in ("score", "tokens", "surprisal"))
+    doses = pd.DataFrame(
+        [
+            (
+                *condition,
+                *bounded_mean(score[some], 0, alpha),
+                _perplexity(surprisal[some], tokens[some]),
+            )
+            for condition, some in rows.items()
+        ],
+        columns=["direction", "strength", "score", "score_low", "score_high", "perplexity"],
     )
-    omitted = {}
-    size = _cohens_d(toward.loc["fitted"].to_numpy(), away.loc["fitted"].to_numpy(), settings)
-    if np.isfinite(size).all():
-        metrics |= _named("cohens_d", size)
+    conditions = doses.set_index(["direction", "strength"]).to_dict("index")
+    shifts = {
+        name: score[rows[name, strength]] - score[rows[name, -strength]]
+        for name in doses["direction"].unique()
+    }
+    random = np.array([one.mean() for name, one in shifts.items() if name.startswith(RANDOM)])
+    toward, away, unsteered = rows[FITTED, strength], rows[FITTED, -strength], conditions[FITTED, 0]
+    intact = is_intact(texts, unsteered["perplexity"])
+    intact_pairs = intact[toward] & intact[away]
+
+    metrics = {
+        # The unit is the direction, so that the interval covers the luck of the draw.
+        **_named("steering/random_shift", t_interval(random, alpha)),
+        "steering/random_shift_largest": np.abs(random).max(),
+        "steering/unsteered_valence": unsteered["score"],
+        "steering/perplexity_unsteered": unsteered["perplexity"],
+        "steering/intact_pairs": intact_pairs.mean(),
+    }
+    for name, prefix in ((FITTED, "steering"), (THROUGH_NEUTRAL, "steering/through_neutral")):
+        if name in shifts:
+            metrics |= _named(f"{prefix}/valence_shift", bounded_mean(shifts[name], -1, alpha))
+            for side, dose in (("toward", strength), ("away", -strength)):
+                metrics[f"{prefix}/valence_{side}"] = conditions[name, dose]["score"]
+                metrics[f"{prefix}/perplexity_{side}"] = conditions[name, dose]["perplexity"]
+    unwritten = [name for name, value in metrics.items() if np.isnan(value)]
+    omitted = dict.fromkeys(unwritten, "the model wrote nothing. Change the prompts.")
+    if size := cohens_d(score[toward], score[away], alpha):
+        metrics |= _named("steering/cohens_d", size)
     else:
         omitted["steering/cohens_d"] = "the scores do not vary. Raise steering.samples."
 
-    doses = _doses(texts, alpha)
-    fitted = doses[doses["direction"] == "fitted"].set_index("strength")["perplexity"]
-    for name, dose in (("unsteered", 0.0), ("toward", strength), ("away", -strength)):
-        if np.isfinite(fitted[dose]):
-            metrics[f"steering/perplexity_{name}"] = fitted[dose]
-        else:
-            omitted[f"steering/perplexity_{name}"] = "the model wrote nothing. Change the prompts."
-    shift, chance = (
-        "{:+.2f} ({:+.2f} to {:+.2f})".format(
-            *(metrics[f"steering/{name}{end}"] for end in ("", "_low", "_high"))
-        )
-        for name in ("valence_shift", "random_shift")
-    )
-    statement = (
-        f"Steering at ±{strength:g} of the activation norm in layers {', '.join(map(str, layers))} "
-        f"shifts the scorer's verdict by {shift}; random directions shift it by {chance}."
-    )
-    return Findings(
-        metrics, tables={"steering_doses": doses}, omitted=omitted, statements=(statement,)
-    )
+    defined = {name: value for name, value in metrics.items() if name not in omitted}
+    where = f"layer{'s' * (len(layers) > 1)} {', '.join(map(str, layers))}"
+    verdict = judge(shifts[FITTED], intact_pairs, random, where, alpha)
+    return Findings(defined, tables={"steering_doses": doses}, omitted=omitted) | verdict
 
 
-def _named(name: str, values: tuple[float, ...]) -> dict[str, float]:
-    ends = ("", "_low", "_high")
-    return {f"steering/{name}{end}": value for end, value in zip(ends, values, strict=True)}
+def _named(name: str, estimate: Estimate) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
 
 
-def _mean_interval(values: pd.Series, alpha: float) -> tuple[float, float, float]:
-    """The mean, and the ends of its t interval."""
-    reach = stats.t.ppf(1 - alpha / 2, len(values) - 1) * values.sem()
-    return values.mean(), values.mean() - reach, values.mean() + reach
-
-
-def _cohens_d(toward: np.ndarray, away: np.ndarray, settings: Settings) -> tuple[float, ...]:
-    """The difference in pooled standard deviations, with a bootstrap over the paired samples."""
-    count = len(toward)
-    draws = np.random.default_rng(settings.seed).integers(
-        count, size=(settings.analysis.bootstrap, count)
-    )
-    picks = np.vstack([np.arange(count), draws])
-    first, second = toward[picks], away[picks]
-    spread = np.sqrt((first.var(axis=1, ddof=1) + second.var(axis=1, ddof=1)) / 2)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        sizes = (first - second).mean(axis=1) / spread
-        return sizes[0], *map(float, interval(sizes[1:], settings.analysis.alpha))
-
-
-def _doses(texts: pd.DataFrame, alpha: float) -> pd.DataFrame:
-    """A row for each condition: the mean score, its interval, and the perplexity per token."""
-    rows = []
-    for (direction, strength), some in texts.groupby(["direction", "strength"]):
-        score, low, high = np.clip(_mean_interval(some["score"], alpha), 0, 1)
-        tokens = some["tokens"].sum()
-        perplexity = np.exp(some["surprisal"].sum() / tokens) if tokens else np.nan
-        rows.append((direction, strength, score, low, high, perplexity))
-    columns = ["direction", "strength", "score", "score_low", "score_high", "perplexity"]
-    return pd.DataFrame(rows, columns=columns)
+def _perplexity(surprisal: np.ndarray, tokens: np.ndarray) -> float:
+    """Per token over all the texts, and NaN where they have none."""
+    return np.exp(surprisal.sum() / tokens.sum()) if tokens.any() else np.nan

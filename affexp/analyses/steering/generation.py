@@ -4,9 +4,16 @@ import numpy as np
 import pandas as pd
 
 from affexp.analyses.caching import cached
-from affexp.analyses.steering.directions import route, steering_layers, unit, unit_directions
-from affexp.analyses.steering.effects import effects
+from affexp.analyses.steering.directions import (
+    neutral_route,
+    route,
+    steering_layers,
+    unit,
+    unit_directions,
+)
+from affexp.analyses.steering.effects import FITTED, RANDOM, THROUGH_NEUTRAL, effects
 from affexp.console import progress
+from affexp.data.cells import fold
 from affexp.errors import AffexpError, Undefined
 from affexp.lm.checkpoint import Checkpoint, find_checkpoint
 from affexp.results import Findings, Omitted, attempt
@@ -26,8 +33,13 @@ def _require(study: Study) -> tuple[PromptedModel, Checkpoint, str]:
     prompted, steering = study.prompted, study.settings.steering
     if prompted is None or prompted.checkpoint.kind != "causal":
         raise Undefined("steering needs a causal language model and a corpus of texts.")
-    stops = route(study)
-    if steering.direction == "probe" or steering.layers == "auto":
+    stops, norms = route(study), study.primary_norms
+    if steering.direction != "probe" and fold(steering.direction) not in norms.axes:
+        raise AffexpError(
+            f"steering.direction={steering.direction} is no rating of the {norms.name} norms. Use "
+            f"probe, {', '.join(norms.axes)}, or add a column of that file to norms.axes."
+        )
+    if steering.direction == "probe" or steering.layers == "paper":
         labels = [label.casefold() for label in study.source.labels]
         if not set(stops) <= set(labels) or len(set(stops)) < len(stops):
             raise Undefined(
@@ -50,7 +62,16 @@ def analyse(study: Study) -> Findings:
     generated = Findings(
         tables={"steering_texts": texts}, files={"direction.safetensors": direction}
     )
+    if isinstance(detour := _second_route(study, layers), Omitted):
+        generated |= Findings(omitted={"steering/through_neutral": detour.reason})
     return generated | effects(texts, layers, study.settings)
+
+
+def _second_route(study: Study, layers: tuple[int, ...]) -> np.ndarray | Omitted | None:
+    """The vectors through neutral, where `steering.route=both` asks for them beside the direct."""
+    steering = study.settings.steering
+    wanted = steering.route == "both" and steering.direction == "probe"
+    return attempt(neutral_route, study, layers) if wanted else None
 
 
 # Keyed by what the directions come from, since their last bits depend on the machine.
@@ -103,12 +124,14 @@ def _generate(
 
     fitted = scaled(directions)
     draw = np.random.default_rng(settings.seed)
-    doses = [("fitted", fitted, dose) for dose in sorted({*steering.strengths, steering.strength})]
+    doses = [(FITTED, fitted, dose) for dose in sorted({*steering.strengths, steering.strength})]
+    if isinstance(detour := _second_route(study, layers), np.ndarray):
+        doses.append((THROUGH_NEUTRAL, scaled(detour), steering.strength))
     doses += [
-        (f"random {number}", scaled(unit(draw.normal(size=directions.shape))), steering.strength)
+        (f"{RANDOM} {number}", scaled(unit(draw.normal(size=directions.shape))), steering.strength)
         for number in range(1, steering.random_directions + 1)
     ]
-    tables = [table("fitted", 0.0, unsteered)]
+    tables = [table(FITTED, 0.0, unsteered)]
     with progress("Steering", 2 * len(doses)) as advance:
         for name, direction, dose in doses:
             for strength in (-dose, dose):

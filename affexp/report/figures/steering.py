@@ -4,13 +4,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from affexp.report.figures.spec import FigureSpec
-from affexp.report.figures.style import BLUE, GREY, panels
+from affexp.report.figures.style import BLUE, GREY, VERMILION, panels
 
 
 def dose_response(doses: pd.DataFrame) -> Figure:
     figure, (valence, fluency) = panels(2)
-    is_fitted = doses["direction"] == "fitted"
-    fitted, random = doses[is_fitted], doses[~is_fitted]
+    fitted, detour, random = (
+        doses[doses["direction"].str.startswith(name)]
+        for name in ("fitted", "through neutral", "random")
+    )
     valence.fill_between(
         fitted["strength"], fitted["score_low"], fitted["score_high"], color=BLUE, alpha=0.2, lw=0
     )
@@ -20,10 +22,14 @@ def dose_response(doses: pd.DataFrame) -> Figure:
     ):
         axes.plot(fitted["strength"], fitted[column], "o-", color=BLUE, label="Fitted direction")
         axes.plot(random["strength"], random[column], "x", color=GREY, label="Random directions")
+        if len(detour):
+            axes.plot(
+                detour["strength"], detour[column], "s", color=VERMILION, label="Through neutral"
+            )
         axes.set(xlabel="Strength, as a share of the activation norm", ylabel=label)
     valence.set_ylim(-0.02, 1.02)
     fluency.set_ylim(bottom=0)
-    figure.legend(*valence.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    figure.legend(*valence.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 

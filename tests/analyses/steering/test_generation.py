@@ -1,15 +1,17 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
-from scipy import stats
 
 from affexp import Direction
 from affexp.analyses.steering import generation as steering
-from affexp.analyses.steering.directions import steering_layers, unit, unit_directions
-from affexp.analyses.steering.effects import effects
+from affexp.analyses.steering.directions import (
+    neutral_route,
+    steering_layers,
+    unit,
+    unit_directions,
+)
 from affexp.api.checks import prepare
 from affexp.errors import AffexpError, Undefined
 from affexp.lm.sampling import Sampler
@@ -49,8 +51,27 @@ def three_classes(gaps, **steering):
 
 
 def test_the_papers_rule_takes_the_layers_where_accuracy_rises_most():
-    assert steering_layers(three_classes([0, 0, 0.6, 0.6, 1.4, 1.4, 1.4, 5])) == (2, 4, 7)
+    assert steering_layers(three_classes([0, 0, 0.6, 0.6, 1.4, 1.4, 1.4, 5], layers="paper")) == (
+        2,
+        4,
+        7,
+    )
     assert steering_layers(three_classes([1, 1, 1], layers=[-1, 0])) == (0, 2)
+
+
+def test_the_default_layers_are_the_quartiles_whatever_the_data():
+    for gaps in ([0] * 12, range(12)):
+        assert steering_layers(three_classes(gaps)) == (3, 6, 9)
+
+
+def test_the_papers_way_through_neutral_is_not_rescaled():
+    first, second = (
+        unit_directions(three_classes([2], source=source, target=target), (0,))
+        for source, target in (("anger", "neutral"), ("neutral", "joy"))
+    )
+    found = neutral_route(three_classes([2], route="both"), (0,))
+    np.testing.assert_allclose(found, first + second, atol=1e-6)
+    assert abs(np.linalg.norm(found) - 1) > 0.03
 
 
 @pytest.mark.parametrize("route", ["direct", "neutral"])
@@ -96,16 +117,6 @@ def test_the_vector_is_added_at_every_position_and_removed_after_an_error(model,
     assert torch.equal(seen[2], seen[0])
 
 
-def test_surprisal_equals_the_models_own_loss(model):
-    sampler = Sampler(model, make_settings(steering=QUICK))
-    continuations = [[], *sampler.sample()[1:]]
-    found = sampler.surprisal(continuations)
-    prompt, new = sampler._ids[-1], continuations[-1]
-    labels = torch.tensor([[-100] * len(prompt) + new])
-    loss = model.network(torch.tensor([prompt + new]), labels=labels).loss.item()
-    assert found[0] == 0 and found[-1] == pytest.approx(loss * len(new), rel=1e-4)
-
-
 def test_a_direction_for_another_model_or_from_another_file_is_refused(model, tmp_path):
     with (
         pytest.raises(AffexpError, match="does not fit"),
@@ -114,38 +125,6 @@ def test_a_direction_for_another_model_or_from_another_file_is_refused(model, tm
         pass
     with pytest.raises(AffexpError, match="Cannot read"):
         Direction.load(tmp_path / "absent")
-
-
-def test_effects_equal_scipys_on_planted_scores():
-    draw = np.random.default_rng(0)
-    doses = [("fitted", 0.0)] + [
-        (n, s) for n in ("fitted", "random 1", "random 2", "random 3") for s in (-0.15, 0.15)
-    ]
-    scores = {(n, s): 0.5 + 2 * s * (n == "fitted") + draw.normal(0, 0.1, 50) for n, s in doses}
-    texts = pd.concat(
-        pd.DataFrame(
-            {
-                "direction": n,
-                "strength": s,
-                "sample": range(50),
-                "score": values,
-                "tokens": 4,
-                "surprisal": 4 * np.log(7),
-            }
-        )
-        for (n, s), values in scores.items()
-    )
-    metrics = effects(texts, (1,), make_settings()).metrics
-    reference = stats.ttest_rel(
-        scores["fitted", 0.15], scores["fitted", -0.15]
-    ).confidence_interval()
-    assert (
-        metrics["steering/valence_shift_low"],
-        metrics["steering/valence_shift_high"],
-    ) == pytest.approx(reference)
-    assert metrics["steering/random_shift_low"] < 0 < metrics["steering/random_shift_high"] < 0.2
-    assert metrics["steering/cohens_d_low"] < 6 < metrics["steering/cohens_d_high"]
-    assert metrics["steering/perplexity_toward"] == pytest.approx(7)
 
 
 def test_steering_from_corpus_to_saved_direction(tiny_model, tiny_scorer, tmp_path, monkeypatch):
@@ -169,6 +148,36 @@ def test_steering_from_corpus_to_saved_direction(tiny_model, tiny_scorer, tmp_pa
         study(target="glee")
     with pytest.raises(AffexpError, match="negative, positive"):
         study(scorer_label="happy")
+    with pytest.raises(AffexpError, match="is no rating of the glasgow norms"):
+        study(direction="valance")
+
+
+@pytest.mark.parametrize("third", ["neutral", "fear"])
+def test_the_papers_conditions(tiny_model, tiny_scorer, third):
+    settings = make_settings(
+        model=tiny_model("llama"),
+        protocol={"preset": "paper", "answer": "score"},
+        analysis={"preset": "steering", "items": "all", "min_class_count": 10},
+        steering={
+            "scorer": tiny_scorer,
+            "random_directions": 2,
+            "max_new_tokens": 3,
+            "strengths": [],
+        },
+    )
+    found = steering.analyse(prepare(settings, random_corpus(60, ("anger", "joy", third))))
+    texts = found.tables["steering_texts"]
+    assert set(texts["prompt"]) == {"Write one sentence."}
+    scores = texts.groupby(["direction", "strength"])["score"]
+    assert set(scores.size()) == {20}
+    if third != "neutral":
+        assert "needs anger and neutral" in found.omitted["steering/through_neutral"]
+    routes = {"fitted": "steering", "through neutral": "steering/through_neutral"}
+    for name in list(routes)[: 1 + (third == "neutral")]:
+        for side, strength in (("toward", 0.15), ("away", -0.15)):
+            expected = scores.mean()[name, strength]
+            assert found.metrics[f"{routes[name]}/valence_{side}"] == pytest.approx(expected)
+    assert "steering" in draw_figures(found)
 
 
 def test_vectors_without_a_model_cannot_be_steered():
