@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from affexp.data.corpus import NO_ANSWER
 from affexp.lm.label_tree import LabelTree
 from affexp.lm.loading import LanguageModel
 from affexp.lm.question import Question
@@ -25,18 +26,26 @@ class Task:
     labels: LabelTree
     new_tokens: int
 
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self.model.tokenizer.decode(tokens, skip_special_tokens=True)
+
+    def is_answer(self, tokens: Sequence[int]) -> bool:
+        """Whether generation can stop. Other text runs on, so that the user sees what it is."""
+        said = self.decode(tokens)
+        return self.question.is_settled(said) and self.question.match(said) != NO_ANSWER
+
 
 @dataclass(frozen=True)
 class ForwardOutput:
     """What one forward pass gives for its items.
 
     `sums` is (layers + 1) x items x width: the pooled tokens' sums, input embeddings last.
-    `scores` is items x labels, and `continuations` holds the generated texts.
+    `scores` is items x labels, and `continuations` holds the generated tokens.
     """
 
     sums: Tensor
     scores: Tensor
-    continuations: list[str]
+    continuations: list[list[int]]
 
 
 @contextmanager

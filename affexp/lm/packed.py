@@ -176,8 +176,8 @@ def _step(
     )
 
 
-def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) -> list[str]:
-    """Greedy continuations, a token per item at a time, until every answer is settled."""
+def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) -> list[list[int]]:
+    """Greedy continuations, a token per item at a time, until each is an answer or ends."""
     row, slot = layout.row, layout.slot
     shape = layout.weights.shape[:2]
     visible = np.zeros((*shape, layout.visible.shape[2]), bool)
@@ -186,7 +186,6 @@ def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) 
     positions[row, slot] = layout.positions[row, layout.ends]
     itself = np.broadcast_to(np.eye(shape[1], dtype=bool), (*shape, shape[1]))
     generated: list[list[int]] = [[] for _ in row]
-    texts = [""] * len(row)
     unsettled = set(range(len(row)))
     stops = task.model.stop_tokens
     for step in range(1, task.new_tokens + 1):
@@ -194,8 +193,7 @@ def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) 
         unsettled = {item for item in unsettled if tokens[item] not in stops}
         for item in unsettled:
             generated[item].append(tokens[item])
-            texts[item] = task.model.tokenizer.decode(generated[item], skip_special_tokens=True)
-        unsettled = {item for item in unsettled if not task.question.is_settled(texts[item])}
+        unsettled = {item for item in unsettled if not task.is_answer(generated[item])}
         if not unsettled or step == task.new_tokens:
             break
         ids = np.zeros(shape, np.int64)
@@ -203,4 +201,4 @@ def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) 
         visible = np.concatenate([visible, itself], axis=2)
         new = torch.from_numpy(ids).to(task.model.device)
         logits = _step(task.model, cache, new, positions + step, visible, row, slot[:, None])[:, 0]
-    return texts
+    return generated

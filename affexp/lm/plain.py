@@ -64,8 +64,13 @@ def read_plain(task: Task, prompts: Sequence[Prompt]) -> ForwardOutput:
     continuations = []
     if task.new_tokens:
         new = generate(model, [prompt.ids for prompt in prompts], max_new_tokens=task.new_tokens)
-        continuations = [model.tokenizer.decode(ids, skip_special_tokens=True) for ids in new]
+        continuations = [_up_to_answer(task, ids) for ids in new]
     return ForwardOutput(torch.stack(sums)[:, :, 0], scores.cpu(), continuations)
+
+
+def _up_to_answer(task: Task, tokens: list[int]) -> list[int]:
+    """The tokens up to where packed reading stops."""
+    return tokens[: next((n for n in range(len(tokens)) if task.is_answer(tokens[:n])), None)]
 
 
 def _branch_logits(task: Task, prompts: Sequence[Prompt], branch: tuple[int, ...]) -> Tensor:

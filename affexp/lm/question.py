@@ -73,6 +73,16 @@ class Question:
         }
         return max(lengths, key=lengths.__getitem__, default=NO_ANSWER)
 
+    def match_first_token(self, token: str, continuation: str) -> int:
+        """The label that the first token spells, or that the continuation spells on from it.
+
+        A first token that is punctuation or a line break matches nothing.
+        """
+        if not re.match(r" *\w", continuation):
+            return NO_ANSWER
+        label = self.match(continuation)
+        return self.match(token) if label == NO_ANSWER else label
+
     def is_settled(self, continuation: str) -> bool:
         """Whether no further token can change the match."""
         # U+FFFD is a character of which only some bytes have been generated.

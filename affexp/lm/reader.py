@@ -37,13 +37,14 @@ class BatchOutput:
     """The activations, label scores and answers for a list of texts.
 
     `features` is layers x items x width and `scores` is items x labels. `generated` is the label
-    that each greedy continuation names, or NO_ANSWER.
+    that each greedy continuation names, or NO_ANSWER, and `written` is its text.
     """
 
     features: np.ndarray
     embeddings: np.ndarray
     scores: np.ndarray
     generated: np.ndarray
+    written: list[str]
     text_tokens: np.ndarray
     truncated: np.ndarray
 
@@ -62,7 +63,8 @@ class Reader:
             if causal
             else decoder_labels(model.tokenizer, question)
         )
-        generates = protocol.answer == "generate" and model.kind != "encoder"
+        self._first_token = protocol.answer == "first_token"
+        generates = protocol.answer != "score" and model.kind != "encoder"
         longest_label = max(map(len, labels.spellings), default=0)
         new_tokens = max(protocol.max_new_tokens, longest_label + 1) if generates else 0
         sites = find_sites(model, protocol.site)
@@ -92,15 +94,22 @@ class Reader:
 
     @torch.inference_mode()
     def read(
-        self, texts: Sequence[str], advance: Callable[[int], None] | None = None
+        self,
+        texts: Sequence[str],
+        advance: Callable[[int], None] | None = None,
+        watch: Callable[[list[int], list[str]], None] | None = None,
     ) -> BatchOutput:
-        """The output for each text, in order. `advance` is told each batch's number of texts."""
+        """The output for each text, in order.
+
+        `advance` is told each batch's number of texts, and `watch` its `generated` and `written`.
+        """
         prompts = [self.prompter.prompt(text) for text in texts]
         counts = torch.tensor([len(prompt.pooled(self.task.pooling)) for prompt in prompts])
         layers, width = self.shape
         means = torch.empty(layers + 1, len(texts), width)
         scores = torch.empty(len(texts), len(self.task.labels.spellings))
         generated = np.full(len(texts), NO_ANSWER)
+        written = np.full(len(texts), "", object)
         for items, batch in self._batches(texts, prompts):
             if not (batch.sums.sum().isfinite() and batch.scores.isfinite().all()):
                 raise AffexpError(
@@ -110,7 +119,10 @@ class Reader:
             means[:, items] = batch.sums / counts[items, None]
             scores[items] = batch.scores
             if batch.continuations:
-                generated[items] = [self.task.question.match(said) for said in batch.continuations]
+                generated[items] = [self._label(tokens) for tokens in batch.continuations]
+                written[items] = [self.task.decode(tokens) for tokens in batch.continuations]
+                if watch:
+                    watch(generated[items].tolist(), written[items].tolist())
             if advance:
                 advance(len(items))
         return BatchOutput(
@@ -118,9 +130,16 @@ class Reader:
             embeddings=means[-1].numpy(),
             scores=scores.numpy(),
             generated=generated,
+            written=written.tolist(),
             text_tokens=np.array([len(prompt.text) for prompt in prompts]),
             truncated=np.array([prompt.truncated for prompt in prompts]),
         )
+
+    def _label(self, tokens: list[int]) -> int:
+        question, said = self.task.question, self.task.decode(tokens)
+        if self._first_token:
+            return question.match_first_token(self.task.decode(tokens[:1]), said)
+        return question.match(said)
 
     def _batches(self, texts: Sequence[str], prompts: Sequence[Prompt]) -> Batches:
         by_order: dict[int, list[Prompt]] = defaultdict(list)

@@ -89,7 +89,7 @@ class PromptSettings(Section):
 
 class ProtocolSettings(Section):
     label_orders: Literal["per_item"] | Count
-    answer: Literal["score", "generate"]
+    answer: Literal["score", "generate", "first_token"]
     cue_in_reply: bool
     debias: bool
     pooling: Literal["text", "prompt", "last"]

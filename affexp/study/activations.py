@@ -17,7 +17,8 @@ class Activations:
     `layer(i)` loads items x width in float32; hold one layer at a time.
     `key` identifies the vectors alone. `gold` and the answers index the sorted `labels`; an answer
     may be NO_ANSWER. Items with the same number in `groups` share a fold and a bootstrap draw, and
-    `grouped` says that the user gave groups. What a source does not have is None.
+    `grouped` says that the user gave groups. `written` is the generated text behind each answer.
+    What a source does not have is None.
     """
 
     key: str
@@ -38,6 +39,7 @@ class Activations:
     grouped: bool = False
     texts: tuple[str, ...] | None = None
     origins: Origins | None = None
+    written: tuple[str | None, ...] | None = None
 
     @classmethod
     def of(cls, features: FeatureSet) -> "Activations":

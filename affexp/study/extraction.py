@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,8 @@ from affexp.lm.question import Question
 from affexp.settings import Settings
 from affexp.study.activations import Activations
 from affexp.study.scores import LabelScores, label_bias
-from affexp.study.shards import Shards
+from affexp.study.shards import Shards, encode_written
+from affexp.study.unmatched import AnswerWatch, mostly_unmatched, unmatched_notice
 
 if TYPE_CHECKING:
     from affexp.lm.loading import LanguageModel
@@ -36,11 +37,17 @@ class PromptedModel:
         self.checkpoint = find_checkpoint(settings.model.name, settings.model.revision, cache)
         self.dtype = choose_dtype(settings.model, self.checkpoint.stored_dtype)
         self.question = Question.of(settings, labels, self.checkpoint.kind)
+        self.generates = settings.protocol.answer != "score" and self.checkpoint.kind != "encoder"
 
     @cached_property
     def key(self) -> str:
         """A hash of all that decides a text's reading. The commit covers the chat template."""
         model, protocol = self.settings.model, self.settings.protocol
+        answer = {
+            "score": None,
+            "generate": protocol.max_new_tokens,
+            "first_token": ("first_token", protocol.max_new_tokens),
+        }
         return content_key(
             FORMAT,
             self.checkpoint.commit,
@@ -49,7 +56,7 @@ class PromptedModel:
             protocol.seed if model.weights == "random" else None,
             asdict(self.question),
             protocol.model_dump(include={"pooling", "site", "max_text_tokens"}),
-            protocol.max_new_tokens if protocol.answer == "generate" else None,
+            answer[protocol.answer],
         )
 
     # transformers takes seconds to import, and a cached run does without it.
@@ -69,7 +76,7 @@ class PromptedModel:
 
     def answers(self, scores: np.ndarray, generated: np.ndarray) -> np.ndarray:
         """Each item's answer as an index into the labels, as `protocol.answer` chooses it."""
-        return generated if self.settings.protocol.answer == "generate" else scores.argmax(axis=1)
+        return generated if self.generates else scores.argmax(axis=1)
 
 
 class Extraction:
@@ -107,7 +114,8 @@ class Extraction:
         seconds = self.read_share()
         prompted, corpus = self._prompted, self._corpus
         first = self._entry.read(next(iter(self._shards)), "depth", "prompt")
-        cut = int(self._stored.gather("truncated").sum())
+        prompt = first["prompt"].tobytes().decode()
+        written = self._stored.written() if prompted.generates else None
         return Activations(
             key=self.key,
             depth=int(first["depth"]),
@@ -117,10 +125,8 @@ class Extraction:
             groups=corpus.groups,
             embeddings=partial(self._stored.vectors, "embeddings"),
             text_tokens=self._stored.gather("text_tokens"),
-            prompt=first["prompt"].tobytes().decode(),
-            notices=(
-                f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context.",
-            )[: bool(cut)],
+            prompt=prompt,
+            notices=tuple(self._notices(prompt, written)),
             provenance={
                 "model_commit": prompted.checkpoint.commit,
                 "dtype": prompted.dtype,
@@ -129,8 +135,15 @@ class Extraction:
             seconds=seconds,
             texts=corpus.texts,
             origins=corpus.origins,
+            written=written,
             **self._answers(),
         )
+
+    def _notices(self, prompt: str, written: Sequence[str | None] | None) -> Iterator[str]:
+        if cut := int(self._stored.gather("truncated").sum()):
+            yield f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context."
+        if self._prompted.generates and mostly_unmatched(found := self._stored.gather("generated")):
+            yield unmatched_notice(found, written, self._prompted.question, prompt)
 
     def _answers(self) -> dict[str, Any]:
         prompted = self._prompted
@@ -157,6 +170,7 @@ class Extraction:
         size = left * (layers + 1) * width * (4 if self._prompted.dtype == "float32" else 2)
         say(f"Reading {left:,} texts adds {size / 1e9:.2f} GB to {self._entry.folder}")
         self._entry.require_space(size)
+        watch = AnswerWatch(self._prompted.question, reader.render(self._corpus.texts[0]))
         with progress("Reading", total, total - left) as advance:
             for name in missing:
                 texts = self._shards[name]
@@ -164,7 +178,7 @@ class Extraction:
                     if self._entry.has(name):
                         advance(len(texts))
                         continue
-                    output = reader.read(texts, advance)
+                    output = reader.read(texts, advance, watch)
                     self._entry.write(name, self._arrays(output, reader.render(texts[0])))
         return time.perf_counter() - start
 
@@ -177,6 +191,8 @@ class Extraction:
             "text_tokens": output.text_tokens,
             "truncated": output.truncated,
         }
+        if self._prompted.generates:
+            arrays |= encode_written(output.written)
         vectors = {f"layer-{index}": layer for index, layer in enumerate(output.features)}
         for name, values in (vectors | {"embeddings": output.embeddings}).items():
             arrays |= self._stored.encode(name, values)

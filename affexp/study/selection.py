@@ -13,6 +13,7 @@ from affexp.settings import Settings
 from affexp.study.activations import Activations
 from affexp.study.balancing import balanced_folds
 from affexp.study.threshold import advice, deciding_key, large_enough, largest_first, needed_count
+from affexp.study.unmatched import mostly_unmatched
 
 # How a run's provenance names the folds of a user's groups, which a loaded run deals again.
 BALANCED = "balanced"
@@ -193,13 +194,18 @@ def _too_few(readings: Activations, settings: Settings) -> str:
         f"analysis.items={items}; the two largest have {first} and {second}."
     )
     unmatched = int((~eligible_items(readings, "all")).sum())
+    wrote = settings.protocol.answer != "score" and settings.dataset.name != "features"
+    if wrote and readings.answers is not None and mostly_unmatched(readings.answers):
+        return (
+            f"too few answers name a label. Left out are {unmatched:,} items whose answer names "
+            f"none, of {len(readings.gold):,}. Set protocol.answer=score."
+        )
     if unmatched:
         reason += f" Left out are {unmatched:,} items whose answer names no label."
     others: tuple[str, ...] = ()
     if suffice(readings, "all"):
         others = ("set analysis.items=all",)
     elif unmatched and suffice(replace(readings, answers=None), "all"):
-        wrote = settings.protocol.answer == "generate" and settings.dataset.name != "features"
         remedy = "set protocol.answer=score" if wrote else "leave the predictions out"
         others = (remedy + ("" if items == "all" else " and set analysis.items=all"),)
     return f"{reason} {advice(counts, settings, others)}"

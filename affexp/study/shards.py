@@ -1,8 +1,10 @@
 """A corpus's readings as the cache stores them: in shards, with an array for each layer."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
+from safetensors import SafetensorError
 
 from affexp.cache import Arrays, Entry
 from affexp.errors import AffexpError
@@ -37,12 +39,27 @@ class Shards:
     def layer(self, index: int) -> np.ndarray:
         return self.vectors(f"layer-{index}")
 
+    def written(self) -> tuple[str | None, ...] | None:
+        """What the model wrote for each item. A shard need not hold it, and then gives None."""
+        texts = []
+        for shard in self.names:
+            try:
+                texts += json.loads(self.entry.read(shard, "written")["written"].tobytes())
+            except SafetensorError:
+                texts += [None] * len(self.entry.read(shard, "generated")["generated"])
+        return tuple(texts) if any(text is not None for text in texts) else None
+
     def encode(self, name: str, vectors: np.ndarray) -> Arrays:
         """The arrays to store so that `vectors(name)` gives these back."""
         if self.dtype == "float32":
             return {name: vectors}
         halves, exponent = to_half(vectors)
         return {name: halves, f"{name}.exponent": exponent}
+
+
+def encode_written(texts: list[str]) -> Arrays:
+    """The array to store so that `Shards.written` gives these back."""
+    return {"written": np.frombuffer(json.dumps(texts).encode(), np.uint8)}
 
 
 def to_half(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,8 +25,11 @@ def prompter(name, max_text_tokens=512, max_tokens=1024):
     return Prompter(encoder, question(), max_text_tokens, max_tokens)
 
 
-def test_the_papers_prompt(tiny_model):
-    rendered = make_reader(tiny_model("mistral"), ("a", "b"), protocol="paper").render("Hi.")
+@pytest.mark.parametrize("architecture", ["mistral", "llama"], ids=["base", "instruct"])
+def test_the_papers_prompt_has_one_start_token_and_ends_with_the_cue(tiny_model, architecture):
+    reader = make_reader(tiny_model(architecture), ("a", "b"), protocol="paper")
+    rendered = reader.render("Hi.")
+    assert reader.task.model.tokenizer.decode(reader.prompter.prompt("Hi.").ids) == f"<s>{rendered}"
     start = "Classify this text into exactly one emotion from this list: "
     assert rendered in [f"{start}{order} Text: Hi. Emotion:" for order in ("a, b", "b, a")]
 
@@ -35,7 +38,7 @@ def test_the_papers_prompt(tiny_model):
     ("protocol", "ending"),
     [
         ("robust", "Hi.<|im_end|>\n<|im_start|>assistant\nEmotion:"),
-        ("paper", "Hi. Emotion:<|im_end|>\n<|im_start|>assistant\n"),
+        ({"cue_in_reply": False}, "Hi. Emotion:<|im_end|>\n<|im_start|>assistant\n"),
     ],
 )
 def test_a_chat_has_one_start_token_no_system_turn_and_no_thinking(tiny_model, protocol, ending):
@@ -119,6 +122,24 @@ def test_label_words():
 )
 def test_the_first_words_name_the_answer(said, label):
     assert question(("joy", "joy ride", "joyful")).match(said) == label
+
+
+@pytest.mark.parametrize(
+    ("token", "rest", "label"),
+    [
+        (" Joy", ".", 0),
+        (" joy", "less", 0),
+        (" joy", "ful", 2),
+        (" jo", "y ride", 1),
+        (" jo", "ke", NO_ANSWER),
+        (" ", "joy", 0),
+        ("\n", "joy", NO_ANSWER),
+        (' "', 'joy"', NO_ANSWER),
+        (" The", " joy", NO_ANSWER),
+    ],
+)
+def test_the_first_token_spells_the_answer_or_begins_it(token, rest, label):
+    assert question(("joy", "joy ride", "joyful")).match_first_token(token, token + rest) == label
 
 
 @given(*[st.lists(st.sampled_from(["joy", "ful", " ", "ride", ".", "x"])).map("".join)] * 2)

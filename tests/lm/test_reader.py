@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from affexp.errors import AffexpError
 from affexp.lm import reader as reader_module
 from affexp.lm.packed import ROW_TOKENS, pack
-from affexp.lm.question import Question
 from tests.support.models import WINDOW
-from tests.support.reading import make_reader, plain_features, plain_scores, random_texts, tokenize
+from tests.support.reading import make_reader, plain_features, plain_scores, random_texts
 
 PACKED = ["gemma2", "mistral", "llama", "qwen2", "qwen3", "gpt2", "granite"]
 # Short texts share rows; the last ones are longer than the sliding window.
@@ -67,18 +66,43 @@ def test_a_token_that_spans_the_prompt_and_the_label(tiny_model):
 
 
 @pytest.mark.parametrize("architecture", ["gemma2", "mistral", "llama", "gpt2", "bloom", "t5"])
-def test_continuations_equal_greedy_decoding(tiny_model, architecture, monkeypatch):
-    said = []
-    monkeypatch.setattr(Question, "is_settled", lambda *_: False)
-    monkeypatch.setattr(Question, "match", lambda _, text: said.append(text) or len(said) - 1)
+def test_continuations_equal_greedy_decoding(tiny_model, architecture):
     reader = make_reader(tiny_model(architecture), ("anger", "joy"), protocol="paper")
-    order = reader.read(TEXTS).generated
+    written = reader.read(TEXTS).written
     model = reader.task.model
     for item, text in enumerate(TEXTS):
-        ids = torch.tensor([tokenize(model.tokenizer, reader.render(text)).input_ids])
+        ids = torch.tensor([model.tokenizer(reader.render(text)).input_ids])
         output = model.network.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=8)
         new = output[0, ids.shape[1] if model.kind == "causal" else 1 :]
-        assert said[order[item]] == model.tokenizer.decode(new, skip_special_tokens=True)
+        assert written[item] == model.tokenizer.decode(new, skip_special_tokens=True)
+
+
+@pytest.mark.parametrize("packed", [True, False])
+@pytest.mark.parametrize(
+    ("reply", "written", "answers"),
+    [
+        (" was so happy", " was so", {"first_token": 1, "generate": 1}),
+        ("\n was so happy", "\n was so", {"first_token": -1, "generate": 1}),
+        (" wasx so happy", " wasx so happy", {"first_token": 1, "generate": -1}),
+    ],
+)
+def test_each_rule_on_a_scripted_reply(tiny_model, packed, reply, written, answers):
+    for rule, answer in answers.items():
+        reader = make_reader(
+            tiny_model("llama"), ("anger", "was"), protocol={"answer": rule, "max_new_tokens": 12}
+        )
+        reader.packing_limit *= packed
+        model = reader.task.model
+        script = [*model.tokenizer(reply, add_special_tokens=False).input_ids, 2]
+        steps = iter(script)
+
+        def force(_network, _args, inputs, output, steps=steps):
+            if inputs.get("use_cache"):
+                output.logits[..., next(steps)] += 1e4
+
+        with model.network.register_forward_hook(force, with_kwargs=True):
+            output = reader.read(["Hi."])
+        assert (output.written, output.generated.tolist()) == ([written], [answer])
 
 
 def test_the_prefix_is_computed_once_and_never_altered(tiny_model):

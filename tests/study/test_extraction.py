@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from affexp.analyses.answers import zero_shot
 from affexp.data.corpus import Corpus
+from affexp.errors import Undefined
 from affexp.lm.reader import Reader
 from affexp.settings import make_settings
 from affexp.study import extraction
@@ -14,6 +16,7 @@ from affexp.study.matching import matched
 from affexp.study.scores import label_bias
 from affexp.study.shards import from_half, to_half
 from affexp.study.stages import Study
+from affexp.study.unmatched import AnswerWatch, unmatched_notice
 from tests.support.reading import random_corpus
 
 CORPUS = random_corpus(90)
@@ -51,6 +54,7 @@ def test_only_what_decides_a_reading_changes_its_key(study):
     changes = {"pooling": "last", "site": "mlp", "seed": 1, "label_orders": 2, "answer": "generate"}
     changes |= {"max_text_tokens": 5, "cue_in_reply": False}
     different = [study(protocol={name: value}) for name, value in changes.items()]
+    different.append(study(protocol={"answer": "first_token"}))
     different += [study(prompt=one) for one in ("spanish", {"chat": False}, {"cue": "Feeling:"})]
     different += [
         study(model=one)
@@ -67,7 +71,7 @@ def test_reading_resumes_and_then_loads_no_model(study, monkeypatch):
     (folder / "shard-00002.safetensors").unlink()
     read, counts = Reader.read, []
     monkeypatch.setattr(
-        Reader, "read", lambda self, texts, _: counts.append(len(texts)) or read(self, texts)
+        Reader, "read", lambda self, texts, *_: counts.append(len(texts)) or read(self, texts)
     )
     np.testing.assert_array_equal(study().readings.layer(1), expected)
     assert counts == [26]
@@ -97,6 +101,52 @@ def test_an_order_with_one_item_or_none_takes_the_corpus_mean():
 def test_cut_texts_are_counted(study):
     corpus = Corpus.of(["so", "so " * 30, "well " * 30], ["a", "b", "b"])
     assert "2 texts were cut" in study(corpus, protocol={"max_text_tokens": 9}).readings.notices[0]
+
+
+def test_answers_that_name_no_label_are_reported_early_and_on_cached_runs(study, monkeypatch):
+    monkeypatch.setattr(extraction, "SHARD_ITEMS", 1024)
+    seen = []
+    monkeypatch.setattr("affexp.study.unmatched.say", seen.append)
+    sections = {"protocol": {"preset": "paper", "max_new_tokens": 2}, "prompt": {"chat": True}}
+    fresh = study(**sections).readings
+    (early,) = seen
+    assert 24 <= int(early.split()[4]) < 48 and "The model wrote" in early
+
+    monkeypatch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
+    cached = study(**sections)
+    (notice,) = cached.readings.notices
+    assert "of 90 answers name no label" in notice and "prompt.chat=false" in notice
+    assert any(repr(text) in notice for text in fresh.written)
+    assert tuple(zero_shot.analyse(cached).tables["predictions"]["written"]) == fresh.written
+    with pytest.raises(Undefined, match="answer=score") as reason:
+        _ = cached.selection
+    assert "class" not in str(reason.value)
+
+
+def test_the_remedy_fits_the_cause_and_matching_answers_pass_in_silence(study, capsys):
+    question = study().prompted.question
+    marked, other = (
+        unmatched_notice([-1, -1, 0], [said, said, "anger"], question, "Text. Emotion:")
+        for said in (" **joy**", " The text")
+    )
+    assert "answer=generate" in marked and "answer=generate" not in other
+    assert "prompt.chat" not in marked + other and "anger" not in marked
+    AnswerWatch(question, "")([0, -1] * 20, ["anger", "x"] * 20)
+    assert not capsys.readouterr().err
+
+
+def test_shards_without_the_written_text_stay_valid(study, monkeypatch):
+    protocol = {"answer": "generate", "max_new_tokens": 2}
+    first = study(protocol=protocol)
+    whole, entry = first.readings, first.cache.entry("readings", first.extraction.key)
+    monkeypatch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
+    found = []
+    for part in entry.parts():
+        entry.write(part, {k: v for k, v in entry.read(part).items() if k != "written"})
+        found.append(study(protocol=protocol).readings)
+    assert found[0].written == (None,) * 32 + whole.written[32:]
+    assert found[-1].written is None and "name no label" in found[-1].notices[0]
+    np.testing.assert_array_equal(found[-1].answers, whole.answers)
 
 
 @given(st.integers(-20, 30), st.integers(0, 99))

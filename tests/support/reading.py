@@ -32,7 +32,7 @@ def random_corpus(items, labels=("anger", "joy", "neutral"), seed=0):
 
 
 def tokenize(tokenizer, prompt):
-    chat = tokenizer.chat_template is not None
+    chat = prompt.startswith("<s>")
     return tokenizer(prompt, add_special_tokens=not chat, return_offsets_mapping=True)
 
 

@@ -26,6 +26,8 @@ def analyse(study: Study) -> Findings:
         items = items.assign(
             answer=readings.names(answers), answer_raw=readings.names(raw), correct=readings.correct
         )
+        if readings.written is not None:
+            items = items.assign(written=readings.written)
         answered = np.bincount(answers[answers != NO_ANSWER], minlength=len(counts))
         correct = np.bincount(gold[readings.correct], minlength=len(counts))
         classes = classes.assign(answered=answered, correct=correct)
