@@ -75,6 +75,7 @@ def main() -> None:
         folder = Path(name)
         layers = save_inputs(folder, options.layer_step)
         data = ("dataset=features", "dataset.path=vectors.npz", "analysis=geometry")
+        data += ("analysis.items=correct",)
         sweep = [f"analysis.{key}={','.join(values)}" for key, values in SWEPT.items()]
         ours = run_module(folder, "affexp", "-m", *data, *sweep)
         script = ("benchmarks.plain_analysis", "vectors.npz", "ratings.json")

@@ -115,7 +115,7 @@ def workloads(options: argparse.Namespace) -> Iterator[tuple[str, Study, int]]:
     if "unscaled" in options.cases:
         yield "synthetic, unscaled", synthetic(options.unscaled_classes, False), 0
     if "real" in options.cases:
-        study = prepare(make_settings())
+        study = prepare(make_settings(analysis={"items": "correct", "min_class_count": 100}))
         for layer in options.layers:
             yield f"SmolLM2-135M, layer {layer}", study, layer
 

@@ -105,7 +105,8 @@ def all_verdicts(findings: Findings) -> tuple[Verdict, ...]:
 
 def name_steps(steps: Iterable[Any]) -> tuple[list[Any], Functions]:
     """`analysis.steps` with a name in place of each function, and the functions by those names."""
-    names, functions = [], {}
+    names: list[Any] = []
+    functions: dict[str, Callable[[Study], Findings]] = {}
     for step in steps:
         name = step
         if callable(step):

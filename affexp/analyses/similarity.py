@@ -24,7 +24,7 @@ def compare_geometries(
     if len(labels) < MIN_LABELS:
         raise Undefined(
             f"the runs share {len(labels)} kept labels, and the test needs {MIN_LABELS}. Rename "
-            "labels with dataset.label_map, or lower analysis.min_class_count to keep more."
+            "labels with dataset.label_map if the runs name them differently."
         )
     layers, matrices = zip(*(_matrices(table, labels) for table in tables), strict=True)
     test = similarity_test(matrices[0], matrices[1], permutations, seed)

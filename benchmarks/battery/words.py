@@ -146,7 +146,7 @@ def _small_llama() -> tuple[Path, Cache]:
 
 CASES = tuple(
     case
-    for items, size in ((500, 1.0), (10_000, 0.3))
+    for items, size in ((500, 1.0), (10_000, 0.4))
     for case in (
         Case(f"word vectors, {items} texts", partial(world, word_vectors, items), CLAIMS),
         Case(f"length alone, {items} texts", partial(world, length_alone, items), CLAIMS),

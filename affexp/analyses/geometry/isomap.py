@@ -7,7 +7,7 @@ import pandas as pd
 
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry.distances import DISTANCE_KEYS, dissimilarities
-from affexp.analyses.geometry.layerwise import MORE_CLASSES, medians, middle_layer
+from affexp.analyses.geometry.layerwise import medians, middle_layer, more_classes
 from affexp.analyses.geometry.rated import with_ratings
 from affexp.errors import Undefined
 from affexp.numerics.geometry.isomap import Isomap, best_isomap, elbow_rank, geodesic_ratios
@@ -39,7 +39,7 @@ def analyse(study: Study) -> Findings:
 )
 def _isomap(study: Study) -> Findings:
     settings, labels = study.settings.analysis, study.selection.classes
-    ks = _candidates(settings, len(labels))
+    ks = _candidates(study)
     measures, pieces, lines = [], [], []
     for layer, distances in zip(study.layers, dissimilarities(study).values, strict=True):
         isomap = best_isomap(distances, ks, settings.trust_neighbors)
@@ -80,9 +80,10 @@ def _trust_by_rank(series: dict[str, dict[int, float]], max_rank: int) -> pd.Dat
     return pd.DataFrame(rows, columns=["method", "rank", "layers", "p25", "median", "p75"])
 
 
-def _candidates(settings: AnalysisSettings, size: int) -> range:
+def _candidates(study: Study) -> range:
+    settings, size = study.settings.analysis, len(study.selection.classes)
     if size < MIN_CLASSES:
-        raise Undefined(f"Isomap needs {MIN_CLASSES} classes, and {size} are kept. {MORE_CLASSES}")
+        raise Undefined(f"Isomap needs {MIN_CLASSES} classes, not {size}. {more_classes(study)}")
     if settings.isomap_k == "auto":
         return range(2, size - 1)
     if settings.isomap_k >= size:

@@ -6,12 +6,18 @@ import numpy as np
 import pandas as pd
 
 from affexp.results import Findings
+from affexp.study import selection
+from affexp.study.stages import Study
 
 DEGENERATE = (
     "in no layer do the distances decide it, as when they are all equal or zero. "
     "Try another analysis.distance, such as crossnobis."
 )
-MORE_CLASSES = "Use more labels, or lower analysis.min_class_count if it drops some."
+
+
+def more_classes(study: Study) -> str:
+    """The advice on how to keep more classes."""
+    return selection.more_classes(study.readings, study.settings)
 
 
 def middle_layer(table: pd.DataFrame) -> pd.DataFrame:

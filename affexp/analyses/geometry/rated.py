@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.geometry.layerwise import MORE_CLASSES
+from affexp.analyses.geometry.layerwise import more_classes
 from affexp.data.lexicon import PLANE
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
@@ -31,7 +31,7 @@ def rated_classes(study: Study, norms: MatchedNorms, axes: Sequence[str] = PLANE
     rated = {index: known[name] for index, name in enumerate(classes) if name in known}
     if len(rated) < needed:
         remedy = (
-            MORE_CLASSES
+            more_classes(study)
             if len(known) >= needed
             else "Give more labels a word with norms.words, or add ratings with norms.custom."
         )

@@ -5,7 +5,7 @@ import pandas as pd
 
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry.distances import DISTANCE_KEYS, dissimilarities
-from affexp.analyses.geometry.layerwise import MORE_CLASSES, medians
+from affexp.analyses.geometry.layerwise import medians, more_classes
 from affexp.numerics.geometry.mds import classical_mds
 from affexp.numerics.geometry.spectrum import eigengap_test, negative_mass, participation_ratio
 from affexp.results import Findings, by_layer
@@ -48,7 +48,7 @@ def analyse(study: Study) -> Findings:
 def _eigengaps(study: Study, distances: np.ndarray) -> Findings:
     settings, name, size = study.settings.analysis, "spectrum/eigengap_layers", distances.shape[-1]
     if size < MIN_CLASSES:
-        reason = f"the test needs {MIN_CLASSES} classes, and {size} are kept. {MORE_CLASSES}"
+        reason = f"the test needs {MIN_CLASSES} classes, not {size}. {more_classes(study)}"
         return Findings(omitted={name: reason})
     gaps, p = eigengap_test(distances, GAPS, settings.permutations, study.settings.seed)
     if np.isnan(gaps[:, 0]).all():

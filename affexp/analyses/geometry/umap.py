@@ -8,7 +8,7 @@ import numpy as np
 
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry.distances import DISTANCE_KEYS, dissimilarities
-from affexp.analyses.geometry.layerwise import DEGENERATE, MORE_CLASSES
+from affexp.analyses.geometry.layerwise import DEGENERATE, more_classes
 from affexp.analyses.geometry.maps import ALIGNMENT_KEYS, align, map_findings
 from affexp.console import with_progress
 from affexp.errors import AffexpError, Undefined
@@ -43,7 +43,7 @@ def analyse(study: Study) -> Findings:
 def _umap(study: Study, release: str) -> Findings:
     """`release`, the version of umap-learn, is only there to be in the cache key."""
     if (size := len(study.selection.classes)) < MIN_CLASSES:
-        raise Undefined(f"UMAP needs {MIN_CLASSES} classes, and {size} are kept. {MORE_CLASSES}")
+        raise Undefined(f"UMAP needs {MIN_CLASSES} classes, not {size}. {more_classes(study)}")
     counts = [count for count in NEIGHBORS if count < size]
     maps, trust, neighbors = {}, {}, {}
     for layer, distances in zip(

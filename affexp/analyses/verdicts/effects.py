@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from affexp.analyses.geometry.layerwise import more_classes
 from affexp.analyses.geometry.rated import RatedClasses, rated_classes
 from affexp.data.lexicon import PLANE
 from affexp.data.norms import MatchedNorms
@@ -50,7 +51,7 @@ def effect(study: Study, norms: MatchedNorms, name: str) -> Effect:
     if len(target) < (needed := max(6, covariates.columns.shape[1] + 5)):
         raise Undefined(
             f"the test needs {needed} rated classes, and there are {len(target)}. "
-            "Keep more classes, or give more labels a word with norms.words."
+            f"{more_classes(study)} norms.words can give an unrated label a word."
         )
     if not adds_to(covariates.columns, target):
         raise Undefined(

@@ -10,6 +10,7 @@ from affexp.analyses.geometry.distances import (
     ProbeDistance,
     chosen_distance,
 )
+from affexp.analyses.geometry.layerwise import more_classes
 from affexp.analyses.verdicts.estimates import held_out_errors, kept_groups
 from affexp.errors import Undefined
 from affexp.numerics.geometry.mds import pair_form
@@ -34,8 +35,7 @@ def split_half(study: Study) -> dict[int, float]:
     """The reliability of each layer that has one."""
     if len(study.selection.classes) < MIN_CLASSES:
         raise Undefined(
-            f"a correlation of dissimilarities needs {MIN_CLASSES} classes. "
-            "Lower analysis.min_class_count."
+            f"a correlation of dissimilarities needs {MIN_CLASSES} classes. " + more_classes(study)
         )
     distance = chosen_distance(study.settings)
     if isinstance(distance, MeanDistance):

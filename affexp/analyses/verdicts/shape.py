@@ -22,7 +22,7 @@ def shape_tests(study: Study) -> Tests:
 
 
 def analyse(study: Study) -> Findings:
-    classes = {
+    classes: dict[str, float] = {
         f"shape/{norms.name}/classes": len(rated.classes)
         for norms in study.norms
         if isinstance(rated := attempt(rated_classes, study, norms), RatedClasses)
