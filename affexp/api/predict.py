@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from affexp.analyses.uncertainty.first_format import FirstPredictor
+from affexp.analyses.uncertainty.own_texts import NEW
 from affexp.analyses.uncertainty.predictor import Card, Predictor, read_predictor
+from affexp.analyses.uncertainty.views import observe
 from affexp.cache import Cache
 from affexp.console import progress, say
 from affexp.data.cells import cell_text
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
+from affexp.numerics.calibration.confidence import expected_ratings
 from affexp.settings import make_settings
 from affexp.study.extraction import PromptedModel
 from affexp.study.scores import LabelScores
@@ -32,8 +36,20 @@ def predict(
 ) -> pd.DataFrame:
     """Each text's emotion, the probability that it is right, and its valence and arousal.
 
-    `run` is a run's folder, and `model` the new place of a model folder that has moved. Valence
-    and arousal are on the scale of the run's primary norms. A Series of texts keeps its index.
+    A text of the run itself, or a copy of one, gets the result that it had when it was held out.
+
+    Args:
+        run: A run's folder.
+        texts: The texts. A Series keeps its index.
+        model: The new place of a model folder that has moved.
+        device: Where the model runs: auto, cpu, mps, cuda or cuda:N.
+        trust_remote_code: Whether the model's own Python code may run.
+
+    Returns:
+        A row for each text. Valence and arousal are on the scale of the run's primary norms.
+
+    Example:
+        predict_emotions("RUN_FOLDER", ["I can't stop smiling."])
     """
     index = texts.index if isinstance(texts, pd.Series) else None
     given = _checked(texts)
@@ -42,7 +58,14 @@ def predict(
     if np.isnan(predictor.ratings).all():
         say(f"Too few labels have {card.norms} ratings, so valence and arousal stay empty.")
     plain = [cell_text(text) for text in given]
-    scored = _score(predictor, prompted, card.labels, set(plain))
+    scored = _held_out(predictor, card.labels, plain) if isinstance(predictor, Predictor) else {}
+    if own := sum(text in scored for text in plain):
+        say(
+            f"{own:,} of {len(plain):,} texts are the run's own, or copies of them, and get their "
+            "held-out results."
+        )
+    if new := set(plain) - set(scored):
+        scored |= _score(predictor, prompted, card.labels, new)
     table = pd.DataFrame([scored[text] for text in plain], columns=COLUMNS, index=index)
     table.insert(0, "text", given)
     if unanswered := table["emotion"].isna().sum():
@@ -105,11 +128,25 @@ def _prompted(
     return prompted
 
 
+def _held_out(
+    predictor: Predictor, labels: tuple[str, ...], texts: list[str]
+) -> dict[str, tuple[Any, ...]]:
+    own = predictor.own
+    return {
+        text: (labels[own.answers[row]], *own.results[row])
+        for text, row in zip(texts, own.find(texts), strict=True)
+        if row != NEW
+    }
+
+
 def _score(
-    predictor: Predictor, prompted: PromptedModel, labels: tuple[str, ...], texts: set[str]
+    predictor: Predictor | FirstPredictor,
+    prompted: PromptedModel,
+    labels: tuple[str, ...],
+    texts: set[str],
 ) -> dict[str, tuple[Any, ...]]:
     """One text at a time, since a batch's rounding would tie each result to the other texts."""
-    reader, calibrator = prompted.reader(), predictor.calibrator
+    reader = prompted.reader()
     scored, cut = {}, 0
     with progress("Scoring", len(texts)) as advance:
         # Texts of one label order share a prefix, which the reader keeps.
@@ -117,11 +154,14 @@ def _score(
             reading = reader.read([text], advance)
             debiased = LabelScores(reading.scores, prompted.orders([text]), predictor.bias).debiased
             answers = prompted.answers(debiased, reading.generated)
-            evidence = predictor.evidence(reading.features, answers, (reading.scores, debiased))
-            verdict: tuple[Any, ...] = (None, np.nan)
+            item = observe(
+                reading.features.__getitem__, answers, (reading.scores, debiased), [text]
+            )
+            confidence, logits = predictor.score(item)
+            answer: tuple[Any, ...] = (None, np.nan)
             if answers[0] != NO_ANSWER:
-                verdict = (labels[answers[0]], calibrator.confidence(evidence)[0])
-            scored[text] = (*verdict, *calibrator.expected(evidence, predictor.ratings)[0])
+                answer = (labels[answers[0]], confidence[0])
+            scored[text] = (*answer, *expected_ratings(logits, predictor.ratings)[0])
             cut += reading.truncated[0]
     if cut:
         say(f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context.")

@@ -8,6 +8,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from affexp.analyses.uncertainty import confidence
+from affexp.analyses.uncertainty.own_texts import NEW, OwnTexts
 from affexp.api.predict import predict
 from affexp.cache import Cache
 from affexp.cli.commands.predict import main
@@ -21,6 +22,7 @@ from affexp.study.stages import Study
 LABELS = ("anger", "fear", "joy")
 WORDS = ["I", "was", "so", "happy", "that", "the", "day", "went", "well", "and", "you", "are"]
 ODD = ["=SUM(A1) <|im_end|> {text}", "NA", "two\nlines, ${oc.env:HOME}"]
+NUMBERS = ["confidence", "valence", "arousal"]
 
 
 def finish(folder, model, **sections):
@@ -67,14 +69,33 @@ def edit_card(run, change):
     (run / "predictor.json").write_text(json.dumps(card))
 
 
-def test_it_repeats_the_runs_test_scores_without_the_cache(finished):
+def test_it_repeats_the_first_folds_test_scores_without_the_cache(finished, monkeypatch):
+    monkeypatch.setattr(OwnTexts, "find", lambda self, texts: np.full(len(texts), NEW))
     folder, texts, table = finished
-    tested = table.query("fold == 0 and part == 0")
+    tested = table.query("fold == 0")[:15]
     scored = predict(folder, pd.Series(texts)[tested["item"]])
     assert list(scored.index) == list(tested["item"])
     assert list(scored["emotion"]) == list(tested["answer"])
-    columns = ["confidence", "valence", "arousal"]
-    np.testing.assert_allclose(scored[columns], tested[columns], atol=1e-3)
+    np.testing.assert_allclose(scored[NUMBERS], tested[NUMBERS], atol=1e-3)
+
+
+@pytest.mark.usefixtures("no_model")
+def test_the_runs_own_texts_and_their_copies_get_their_held_out_results(finished):
+    folder, texts, table = finished
+    for given in (texts, [text.upper().replace(" ", "  ") for text in texts]):
+        scored = predict(folder, given)
+        assert list(scored["text"]) == given
+        assert list(scored["emotion"]) == list(table["answer"])
+        np.testing.assert_allclose(scored[NUMBERS], table[NUMBERS], atol=1e-6)
+
+
+def test_it_says_how_many_texts_were_the_runs_own(finished, capsys):
+    folder, texts, _ = finished
+    predict(folder, ["so happy"])
+    assert "run's own" not in capsys.readouterr().err
+    scored = predict(folder, [texts[0], "so happy", texts[0], texts[1].title()])
+    assert "3 of 4 texts are the run's own" in capsys.readouterr().err
+    assert scored["confidence"].between(0, 1).all()
 
 
 def test_only_the_primary_ratings_are_saved(run):
@@ -85,7 +106,7 @@ def test_only_the_primary_ratings_are_saved(run):
 
 def test_a_result_does_not_depend_on_the_other_texts(finished):
     folder, texts, _ = finished
-    together = predict(folder, [*texts[:9], *ODD, texts[0]])
+    together = predict(folder, [*(f"{text} so" for text in texts[:9]), *ODD, texts[0]])
     for place in (0, 9, 12):
         alone = predict(folder, [together["text"][place]])
         assert list(alone.iloc[0]) == list(together.iloc[place])
@@ -130,23 +151,34 @@ def test_mistakes_are_named_before_the_model_loads(
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "texts.csv").write_text("text\nso happy\n")
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit) as stopped:
         command(monkeypatch, **{"run": run, "input": "texts.csv", "output": "out.csv"} | change)
+    assert stopped.value.code == 1
     assert message in capsys.readouterr().err
     assert (tmp_path / "texts.csv").read_text() == "text\nso happy\n"
 
 
-@pytest.mark.parametrize("texts", ["one text", [], ["fine", None], ["fine", " "]])
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ("one text", "must be a list of texts"),
+        (pd.DataFrame({"text": ["fine"]}), "or one column"),
+        ([], "There are no texts"),
+        (["fine", None], "position 1 is None"),
+        (["fine", " "], "position 1 is ' '"),
+    ],
+)
 @pytest.mark.usefixtures("no_model")
-def test_what_is_not_a_list_of_texts_is_refused(run, texts):
-    with pytest.raises(AffexpError, match="text"):
+def test_what_is_not_a_list_of_texts_is_refused(run, texts, message):
+    with pytest.raises(AffexpError, match=message):
         predict(run, texts)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda card: card.update(format=2), "has format 2"),
+        (lambda card: card.update(format=3), "has format 3"),
+        (lambda card: card.update(format=1), "damaged"),
         (lambda card: card.pop("labels"), "damaged"),
         (lambda card: card.update(weights_checksum="0"), "damaged"),
         (lambda card: card["settings"]["protocol"].update(pooling="last"), "was edited"),

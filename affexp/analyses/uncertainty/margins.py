@@ -1,4 +1,4 @@
-"""What both uncertainty models start from: probes that no error has trained, and their splits."""
+"""What the uncertainty models start from: answers, probes that no error has trained, splits."""
 
 import numpy as np
 
@@ -8,14 +8,19 @@ from affexp.study.selection import deal_folds
 from affexp.study.stages import Study
 
 
-def on_correct_items(study: Study) -> tuple[Study, np.ndarray]:
-    """The study whose probes are fitted on correct items alone, and every item's answer."""
-    answers = study.readings.answers
-    if answers is None:
+def answers_of(study: Study) -> np.ndarray:
+    """Every item's answer. Raises Undefined where the source has none."""
+    if study.readings.answers is None:
         raise Undefined(
             "there are no answers, so no item is wrong. Use a model that writes text, or add "
             "`predictions` to the features."
         )
+    return study.readings.answers
+
+
+def on_correct_items(study: Study) -> tuple[Study, np.ndarray]:
+    """The study whose probes are fitted on correct items alone, and every item's answer."""
+    answers = answers_of(study)
     if study.settings.analysis.items != "correct":
         study = study.with_analysis(items="correct")
     try:

@@ -12,7 +12,7 @@ from affexp.analyses.uncertainty.margins import hyperplanes, on_correct_items, s
 from affexp.console import with_progress
 from affexp.errors import Undefined
 from affexp.numerics.calibration.detection import auc, auc_within
-from affexp.numerics.calibration.fits import fit_logistic, fit_platt
+from affexp.numerics.calibration.fits import Logistic, fit_logistic, fit_platt
 from affexp.numerics.scaling import standardizer
 from affexp.results import Findings, by_layer, findings_of
 from affexp.study.stages import Study
@@ -31,6 +31,21 @@ class Pair:
     items: np.ndarray
     correct: np.ndarray
     margins: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class PairModel:
+    """A pair's fitted model. `test` masks the pair's items that it has not seen."""
+
+    pair: Pair
+    test: np.ndarray
+    scale: np.ndarray
+    logistic: Logistic
+    platt: Logistic
+
+    def probability(self, margins: np.ndarray) -> np.ndarray:
+        """The probability that each answer is right, given its margins in all layers."""
+        return self.platt.probability(self.logistic.log_odds(margins / self.scale)[:, None])
 
 
 def analyse(study: Study) -> Findings:
@@ -114,19 +129,30 @@ def _curves(pairs: Sequence[Pair], layers: Sequence[int]) -> Findings:
 
 
 def _paper_model(study: Study, pairs: Sequence[Pair]) -> Findings:
+    return evaluate(study, fit_pairs(study, pairs))
+
+
+def fit_pairs(study: Study, pairs: Sequence[Pair]) -> list[PairModel]:
+    """The model of each pair that has enough right and wrong answers."""
     needed = study.settings.analysis.min_pair_count
     scarcer = [min(pair.correct.sum(), (~pair.correct).sum()) for pair in pairs]
-    tests = [
-        (pair, test)
+    models = [
+        model
         for pair, count in zip(pairs, scarcer, strict=True)
-        if count >= needed and (test := _test_pair(study, pair)) is not None
+        if count >= needed and (model := _fit_pair(study, pair)) is not None
     ]
-    if not any(len(set(test["correct"])) == 2 for _, test in tests):
+    if not any(len(set(model.pair.correct[model.test])) == 2 for model in models):
         raise Undefined(
             f"no pair of classes has {needed} held-out correct items and {needed} errors that can "
             f"be split three ways; the best has {max(scarcer)}. Lower analysis.min_pair_count, or "
             "use more items."
         )
+    return models
+
+
+def evaluate(study: Study, models: Sequence[PairModel]) -> Findings:
+    """The metrics of the pooled test parts."""
+    tests = [(model.pair, _test_part(model)) for model in models]
     pooled = pd.concat([test.assign(pair=index) for index, (_, test) in enumerate(tests)])
     items, correct, probability, base_rate, strata = (
         pooled[name].to_numpy() for name in ("item", "correct", "probability", "base_rate", "pair")
@@ -164,19 +190,24 @@ def split_pair(study: Study, pair: Pair) -> tuple[np.ndarray, np.ndarray, np.nda
     return ~test & ~validate, validate, test
 
 
-def _test_pair(study: Study, pair: Pair) -> pd.DataFrame | None:
-    """The test part's calibrated probabilities; None where a fit would see only one outcome."""
+def _fit_pair(study: Study, pair: Pair) -> PairModel | None:
+    """None where a fit would see only one outcome."""
     train, validate, test = split_pair(study, pair)
     if any(len(set(pair.correct[part])) < 2 for part in (train, validate)):
         return None
-    x = pair.margins / standardizer(pair.margins[train])[1]
-    scores = fit_logistic(x[train], pair.correct[train], penalty=1).log_odds(x)[:, None]
-    calibrator = fit_platt(scores[validate], pair.correct[validate])
+    scale = standardizer(pair.margins[train])[1]
+    logistic = fit_logistic(pair.margins[train] / scale, pair.correct[train], penalty=1)
+    scores = logistic.log_odds(pair.margins[validate] / scale)[:, None]
+    return PairModel(pair, test, scale, logistic, fit_platt(scores, pair.correct[validate]))
+
+
+def _test_part(model: PairModel) -> pd.DataFrame:
+    pair, test = model.pair, model.test
     return pd.DataFrame(
         {
             "item": pair.items[test],
             "correct": pair.correct[test],
-            "probability": calibrator.probability(scores[test]),
+            "probability": model.probability(pair.margins[test]),
             "base_rate": pair.correct[~test].mean(),
         }
     )

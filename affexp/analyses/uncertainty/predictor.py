@@ -2,84 +2,64 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, JsonValue
 from safetensors.numpy import load, save
 
+from affexp.analyses.uncertainty.cross_fitting import Scorer
+from affexp.analyses.uncertainty.first_format import FirstPredictor
+from affexp.analyses.uncertainty.own_texts import OwnTexts
+from affexp.analyses.uncertainty.views import Observed, Viewer
 from affexp.cache import content_key
 from affexp.errors import AffexpError
-from affexp.numerics.calibration.confidence import Calibrator, Evidence, summarise_scores
-from affexp.numerics.calibration.fits import Logistic
-from affexp.numerics.calibration.readout import Blend, Readout
-from affexp.numerics.logistic.margins import Hyperplanes
 from affexp.study.extraction import PromptedModel
 
-FORMAT = 1
+FORMAT = 2
 WEIGHTS_FILE, CARD_FILE = "predictor.safetensors", "predictor.json"
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """One fold's probes and readout, and a calibrator that was tested with them.
+    """The confidence model that scored one fold, and the results of the run's `own` texts.
 
     `ratings` holds each label's valence and arousal, or NaN. `bias` is what debiasing takes from
     the label scores.
     """
 
-    layers: np.ndarray
-    planes: tuple[Hyperplanes, ...]
-    blend: Blend
-    readout: Readout
-    calibrator: Calibrator
+    viewer: Viewer
+    scorer: Scorer
+    own: OwnTexts
     ratings: np.ndarray
     bias: np.ndarray
 
-    def evidence(
-        self,
-        features: np.ndarray,
-        answers: np.ndarray,
-        scores: tuple[np.ndarray, np.ndarray] | None,
-    ) -> Evidence:
-        """`features` is items x width for every layer of the model; `scores` raw and debiased."""
-        vectors, items = features[self.layers], np.arange(len(answers))
-        logs, summaries = summarise_scores(scores, answers)
-        margins = [
-            planes.summarise(x, answers, items)
-            for planes, x in zip(self.planes, vectors, strict=True)
-        ]
-        logits = self.readout.logits(self.blend.apply(vectors, logs))
-        return Evidence(answers, logits, np.hstack([*margins, summaries]))
+    def score(self, items: Observed) -> tuple[np.ndarray, np.ndarray]:
+        """These items' confidence, and their logits of the gold label."""
+        return self.scorer.score(self.viewer.views(items), np.arange(len(items.answers)))
 
     def to_bytes(self) -> bytes:
-        """Each array goes under its path, such as `calibrator.link.weights`."""
-        nested = asdict(self)
-        nested["planes"] = dict(enumerate(nested["planes"]))
-        arrays = pd.json_normalize(nested).iloc[0]
+        """Each array goes under its path, such as `scorer.calibrator.link.weights`."""
+        arrays = pd.json_normalize(asdict(self)).iloc[0]
         return save({str(path): np.asarray(array, order="C") for path, array in arrays.items()})
 
-    @classmethod
-    def from_bytes(cls, content: bytes) -> "Predictor":
-        arrays = load(content)
 
-        def part(kind: Any, path: str, **nested: Logistic) -> Any:
-            names = [field.name for field in fields(kind) if field.name not in nested]
-            return kind(**{name: arrays[f"{path}.{name}"] for name in names}, **nested)
+_FORMATS = {1: FirstPredictor, FORMAT: Predictor}
 
-        fits = {name: part(Logistic, f"calibrator.{name}") for name in ("logistic", "link")}
-        return cls(
-            arrays["layers"],
-            tuple(part(Hyperplanes, f"planes.{place}") for place in range(len(arrays["layers"]))),
-            part(Blend, "blend"),
-            part(Readout, "readout"),
-            part(Calibrator, "calibrator", **fits),
-            arrays["ratings"],
-            arrays["bias"],
-        )
+
+def _restore(kind: Any, arrays: dict[str, np.ndarray], path: str = "") -> Any:
+    """The value of this type that `to_bytes` stored under this path."""
+    if is_dataclass(kind):
+        hints = get_type_hints(kind).items()
+        values = {name: _restore(hint, arrays, f"{path}{name}.") for name, hint in hints}
+        return kind(**values)  # type: ignore[operator]
+    if get_origin(kind) is dict:
+        names = {key.removeprefix(path).split(".")[0] for key in arrays if key.startswith(path)}
+        return {name: _restore(get_args(kind)[1], arrays, f"{path}{name}.") for name in names}
+    return arrays[path.removesuffix(".")]
 
 
 class Card(BaseModel, frozen=True):
@@ -119,13 +99,14 @@ def write_card(prompted: PromptedModel, labels: Sequence[str], norms: str, weigh
     return card.model_dump_json(indent=2).encode()
 
 
-def read_predictor(folder: Path) -> tuple[Predictor, Card]:
+def read_predictor(folder: Path) -> tuple[Predictor | FirstPredictor, Card]:
+    """The predictor in a run's folder, of any format so far, and its card."""
     if not (folder / CARD_FILE).is_file():
         if inner := sorted(folder.glob(f"*/{CARD_FILE}")):
             raise AffexpError(f"{folder} holds several runs. Name one, such as {inner[0].parent}.")
         raise AffexpError(
             f"There is no {CARD_FILE} in {folder}. Name the folder of a run that read texts with a "
-            "model and reported confidence/auc; where that figure is left out, the run says why."
+            "model and reported confidence/auc; where that metric is left out, the run says why."
         )
     damaged = AffexpError(
         f"The predictor in {folder} is incomplete or damaged. Copy {CARD_FILE} and {WEIGHTS_FILE} "
@@ -133,14 +114,14 @@ def read_predictor(folder: Path) -> tuple[Predictor, Card]:
     )
     try:
         described = json.loads((folder / CARD_FILE).read_bytes())
-        if described["format"] != FORMAT:
+        if described["format"] not in _FORMATS:
             raise AffexpError(
                 f"The predictor in {folder} has format {described['format']}, and this version of "
-                f"affexp reads format {FORMAT}. Repeat the run with this version."
+                f"affexp reads formats up to {FORMAT}. Upgrade affexp, or repeat the run."
             )
         card, weights = Card.model_validate(described), (folder / WEIGHTS_FILE).read_bytes()
+        if content_key(weights) != card.weights_checksum:
+            raise damaged
+        return _restore(_FORMATS[card.format], load(weights)), card
     except (OSError, ValueError, LookupError, TypeError):
         raise damaged from None
-    if content_key(weights) != card.weights_checksum:
-        raise damaged
-    return Predictor.from_bytes(weights), card

@@ -11,6 +11,7 @@
   trust_remote_code=false  true lets the model's own Python code run
 
 Confidence is the probability that the emotion is right, for texts like those of the run.
+The run's own texts, and their copies, get the results that they had when they were held out.
 Valence and arousal are estimates on the scale of the run's primary norms: by default 1 to 9.
 """
 

@@ -9,14 +9,14 @@ from affexp.numerics.calibration.fits import (
     Logistic,
     fit_logistic,
     fit_rising,
-    fit_sharpness,
+    fit_softmax,
     left_out_log_odds,
 )
-from affexp.numerics.scaling import standardizer
 
-# The readout's verdict is nearly free; all else has to earn its weight, on standardised columns.
-READOUT_PENALTY, EVIDENCE_PENALTY, LABEL_PENALTY = 0.1, 30.0, 10.0
-LINK_PENALTY = 1.0
+# The posterior of the answer is nearly free; all else has to earn its weight. All but the label's
+# penalty are for standardised columns.
+POSTERIOR_PENALTY, EVIDENCE_PENALTY, LABEL_PENALTY = 0.1, 30.0, 10.0
+POOL_PENALTY, LINK_PENALTY = 10.0, 1.0
 _LEAST_PROBABILITY = 1e-5
 # A column that varies by rounding alone must not be scaled up into evidence.
 _LEAST_VARIANCE = 1e-8
@@ -24,59 +24,74 @@ _LEAST_VARIANCE = 1e-8
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """For each item: its answer, the readout's `logits` of all labels, and `features`.
+    """For each item: its answer, the `outputs` of the readouts, and other `features`.
 
-    The features are the summaries of its margins and of the model's label scores.
+    `outputs` is items x (labels + 1) x readouts: by how much a readout raises the chance of each
+    gold label, and last, that of a right answer.
     """
 
     answers: np.ndarray
-    logits: np.ndarray
+    outputs: np.ndarray
     features: np.ndarray
 
     def __getitem__(self, items: np.ndarray) -> "Evidence":
-        return Evidence(self.answers[items], self.logits[items], self.features[items])
+        return Evidence(self.answers[items], self.outputs[items], self.features[items])
 
 
 @dataclass(frozen=True, eq=False)
 class Calibrator:
-    """`logistic` weighs the evidence, and `link` bends its log-odds into calibrated ones."""
+    """`pool` joins the readouts and the labels' `shares` into a posterior of the gold label.
 
-    sharpness: float
-    log_prior: np.ndarray
+    `logistic` weighs the answer's posterior against the other evidence, and `link` turns its
+    log-odds into calibrated ones.
+    """
+
+    shares: np.ndarray
+    pool: np.ndarray
     logistic: Logistic
     link: Logistic
 
+    def logits(self, evidence: Evidence) -> np.ndarray:
+        """The log-posterior of each gold label up to a constant, items x labels."""
+        return _terms(evidence, self.shares) @ self.pool + np.log(self.shares)
+
     def confidence(self, evidence: Evidence) -> np.ndarray:
-        odds = self.logistic.log_odds(_design(evidence, self.sharpness, self.log_prior))
-        return self.link.probability(_two_slopes(odds))
-
-    def expected(self, evidence: Evidence, ratings: np.ndarray) -> np.ndarray:
-        """The labels' ratings, weighted by each label's probability. NaN marks an unrated label."""
-        rated = np.isfinite(ratings).all(axis=1)
-        if not rated.any():
-            return np.full((len(evidence.answers), ratings.shape[1]), np.nan)
-        logits = self.sharpness * evidence.logits + self.log_prior
-        return softmax(logits[:, rated], axis=1) @ ratings[rated]
+        """The probability that each answer is right."""
+        odds = self.logistic.log_odds(_design(evidence, self.logits(evidence)))
+        return self.link.probability(two_slopes(odds))
 
 
-def fit_calibrator(evidence: Evidence, log_prior: np.ndarray, gold: np.ndarray) -> Calibrator:
-    """The items must be ones that no probe or readout behind their evidence has seen."""
-    sharpness = fit_sharpness(evidence.logits, log_prior, gold)
-    design = _design(evidence, sharpness, log_prior)
-    variances = standardizer(design[:, : -len(log_prior)])[1] ** 2 + _LEAST_VARIANCE
+def fit_calibrator(evidence: Evidence, gold: np.ndarray) -> Calibrator:
+    """The calibrator of these items, which no readout behind their evidence may have seen."""
+    labels = evidence.outputs.shape[1] - 1
+    shares = (np.bincount(gold, minlength=labels) + 1) / (len(gold) + labels)
+    terms = _terms(evidence, shares)
+    spread = np.einsum("ijk,ijk->k", terms, terms) / terms[..., 0].size + _LEAST_VARIANCE
+    pool = fit_softmax(terms, np.log(shares), gold, POOL_PENALTY * spread)
+
+    design = _design(evidence, terms @ pool + np.log(shares))
+    variances = design[:, :-labels].var(axis=0) + _LEAST_VARIANCE
     penalty = np.concatenate(
         [
-            READOUT_PENALTY * variances[:1],
+            POSTERIOR_PENALTY * variances[:1],
             EVIDENCE_PENALTY * variances[1:],
-            np.full(len(log_prior), LABEL_PENALTY),
+            np.full(labels, LABEL_PENALTY),
         ]
     )
     correct = evidence.answers == gold
     logistic = fit_logistic(design, correct, penalty)
     odds = left_out_log_odds(logistic, design, correct, penalty)
-    # A falling link would profit from stratified folds: what one part has more of, another lacks.
-    link = fit_rising(_two_slopes(odds), correct, LINK_PENALTY)
-    return Calibrator(sharpness, log_prior, logistic, link)
+    # A falling link would profit from stratified folds: what one fold has more of, another lacks.
+    link = fit_rising(two_slopes(odds), correct, LINK_PENALTY)
+    return Calibrator(shares, pool, logistic, link)
+
+
+def expected_ratings(logits: np.ndarray, ratings: np.ndarray) -> np.ndarray:
+    """The labels' ratings, weighted by each label's probability. NaN marks an unrated label."""
+    rated = np.isfinite(ratings).all(axis=1)
+    if not rated.any():
+        return np.full((len(logits), ratings.shape[1]), np.nan)
+    return softmax(logits[:, rated], axis=1) @ ratings[rated]
 
 
 def summarise_scores(
@@ -98,13 +113,28 @@ def summarise_scores(
     return debiased, np.column_stack(features)
 
 
-def _two_slopes(odds: np.ndarray) -> np.ndarray:
+def two_slopes(odds: np.ndarray) -> np.ndarray:
     """The smoothed negative and positive parts, which sum to the odds."""
     return np.column_stack([-np.logaddexp(0, -odds), np.logaddexp(0, odds)])
 
 
-def _design(evidence: Evidence, sharpness: float, log_prior: np.ndarray) -> np.ndarray:
-    own = np.eye(len(log_prior), dtype=bool)[evidence.answers]
-    posterior = softmax(sharpness * evidence.logits + log_prior, axis=1)
-    agreed = posterior[own].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-    return np.column_stack([logit(agreed), evidence.features, own])
+def answer_odds(logits: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """The log-odds that the gold label is the answer, which `own` marks in each row."""
+    return logit(softmax(logits, axis=1)[own].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+
+
+def _terms(evidence: Evidence, shares: np.ndarray) -> np.ndarray:
+    """What `pool` weighs, items x labels x terms: each readout twice, and the prior.
+
+    A readout estimates a difference of probabilities. The arcsinh makes that nearly the log of
+    their ratio, and unlike a log, it takes estimates below 0.
+    """
+    raised, shares = evidence.outputs[:, :-1], shares[:, None]
+    prior = np.broadcast_to(np.log(shares) - np.log(shares).mean(), (*raised.shape[:2], 1))
+    return np.concatenate([raised, np.arcsinh(raised / (2 * shares)), prior], axis=2)
+
+
+def _design(evidence: Evidence, logits: np.ndarray) -> np.ndarray:
+    own = np.eye(logits.shape[1], dtype=bool)[evidence.answers]
+    odds = answer_odds(logits, own)
+    return np.column_stack([odds, evidence.outputs[:, -1], evidence.features, own])

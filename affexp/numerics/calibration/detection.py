@@ -1,7 +1,4 @@
-"""How well a score tells right answers from wrong ones, and how well it is calibrated.
-
-`counts` is draws x items: how often each item occurs in each resample.
-"""
+"""How well a score tells right answers from wrong ones, and how well it is calibrated."""
 
 from dataclasses import dataclass
 
@@ -9,24 +6,17 @@ import numpy as np
 
 
 def auc(scores: np.ndarray, correct: np.ndarray) -> float:
-    """The chance that a right answer outscores a wrong one; a tie counts half."""
-    return float(resampled_auc(scores, correct, np.ones((1, len(scores))))[0])
+    """The chance that a right answer outscores a wrong one; NaN unless there are both."""
+    pairs = int(correct.sum()) * int((~correct).sum())
+    return float(wins(scores, correct)[correct].sum() / pairs) if pairs else np.nan
 
 
-def resampled_auc(scores: np.ndarray, correct: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """One AUC for each draw; NaN for a draw that lacks right or wrong answers."""
-    order = np.argsort(scores)
-    right, wrong = order[correct[order]], order[~correct[order]]
-    below, up_to = (np.searchsorted(scores[wrong], scores[right], s) for s in ("left", "right"))
-    passed = np.zeros(len(wrong) + 1)
-    areas = np.full(len(counts), np.nan)
-    # A draw at a time stays in the processor's cache, and is faster than all at once.
-    for draw, row in enumerate(counts):
-        np.cumsum(row[wrong], out=passed[1:])
-        hits = row[right]
-        if comparisons := hits.sum() * passed[-1]:
-            areas[draw] = hits @ (passed[below] + passed[up_to]) / (2 * comparisons)
-    return areas
+def wins(scores: np.ndarray, correct: np.ndarray) -> np.ndarray:
+    """For each item, how many of its right-wrong pairs the right answer wins. A tie counts half."""
+    _, level = np.unique(scores, return_inverse=True)
+    right, wrong = np.bincount(level, correct), np.bincount(level, ~correct)
+    wrong_below, right_above = wrong.cumsum() - wrong / 2, right.sum() - right.cumsum() + right / 2
+    return np.where(correct, wrong_below[level], right_above[level])
 
 
 def auc_within(
@@ -62,23 +52,11 @@ class CalibrationCurve:
 
 
 def calibration_curve(probability: np.ndarray, correct: np.ndarray, bins: int) -> CalibrationCurve:
-    place = _bin_of(probability, bins)
+    place = bin_of(probability, bins)
     items = np.bincount(place)
     return CalibrationCurve(
         items, np.bincount(place, probability) / items, np.bincount(place, correct) / items
     )
-
-
-def ece_noise(
-    probability: np.ndarray, correct: np.ndarray, bins: int, counts: np.ndarray
-) -> np.ndarray:
-    """For each draw, the summed change of the bins' gaps, which bounds the change of the ECE.
-
-    Percentiles of the resampled ECE itself lie too high, as noise adds to an absolute value.
-    """
-    place, residual = _bin_of(probability, bins), correct - probability
-    gaps = np.array([np.bincount(place, row * residual) / row.sum() for row in counts])
-    return np.abs(gaps - np.bincount(place, residual) / len(place)).sum(axis=1)
 
 
 def risk_at(scores: np.ndarray, correct: np.ndarray, coverage: np.ndarray) -> np.ndarray:
@@ -89,7 +67,7 @@ def risk_at(scores: np.ndarray, correct: np.ndarray, coverage: np.ndarray) -> np
     return np.interp(kept, np.append(0, sizes.cumsum()), np.append(0, errors.cumsum())) / kept
 
 
-def _bin_of(probability: np.ndarray, bins: int) -> np.ndarray:
+def bin_of(probability: np.ndarray, bins: int) -> np.ndarray:
     """Numbers the occupied bins from 0. A bin includes its upper edge."""
     place = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], probability)
     return np.unique(place, return_inverse=True)[1]

@@ -1,9 +1,9 @@
 """Small fits that turn evidence into probabilities."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax
 
 _NEWTON_STEPS = 100
@@ -32,22 +32,14 @@ def fit_logistic(x: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray
     """
     design, ridge = _with_intercept(x, penalty)
 
-    def loss(weights: np.ndarray) -> float:
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds = design @ weights
-        return np.logaddexp(0, odds).sum() - targets @ odds + ridge @ weights**2 / 2
+        return np.logaddexp(0, odds).sum() - targets @ odds + ridge @ weights**2 / 2, expit(odds)
 
-    weights = np.zeros(len(ridge))
-    current = loss(weights)
-    for _ in range(_NEWTON_STEPS):
-        fitted = expit(design @ weights)
-        gradient = (fitted - targets) @ design + ridge * weights
-        step = np.linalg.solve(_hessian(design, fitted, ridge), gradient)
-        if gradient @ step < _TOLERANCE * len(x):
-            weights -= step
-            break
-        while (lower := loss(weights - step)) > current:
-            step /= 2
-        weights, current = weights - step, lower
+    def slopes(weights: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (fitted - targets) @ design + ridge * weights, _hessian(design, fitted, ridge)
+
+    weights = _newton(loss, slopes, len(ridge), len(x))
     return Logistic(weights[:-1], weights[-1] - x.mean(axis=0) @ weights[:-1])
 
 
@@ -75,14 +67,47 @@ def fit_platt(scores: np.ndarray, correct: np.ndarray) -> Logistic:
     return fit_logistic(scores, targets, _SLIGHT_PENALTY)
 
 
-def fit_sharpness(logits: np.ndarray, log_prior: np.ndarray, gold: np.ndarray) -> float:
-    """The s under which `softmax(s * logits + log_prior)` makes the gold labels likeliest."""
+def fit_softmax(
+    terms: np.ndarray, offsets: np.ndarray, gold: np.ndarray, penalty: np.ndarray
+) -> np.ndarray:
+    """The weights under which `softmax(terms @ weights + offsets)` makes the gold labels likeliest.
 
-    def loss(exponent: float) -> float:
-        posterior = log_softmax(np.exp(exponent) * logits + log_prior, axis=1)
-        return -posterior[np.arange(len(gold)), gold].mean()
+    `terms` is items x labels x terms, so all labels share the weights: a conditional logit. The
+    summed cross-entropy is penalised by `penalty * weights**2 / 2`.
+    """
+    flat, chosen = terms.reshape(-1, terms.shape[2]), (np.arange(len(gold)), gold)
+    observed = terms[chosen].sum(axis=0)
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-6, 2), options={"xatol": 0.01}).x))
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax((flat @ weights).reshape(len(gold), -1) + offsets, axis=1)
+        return penalty @ weights**2 / 2 - logs[chosen].sum(), np.exp(logs)
+
+    def slopes(weights: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        means = (fitted[:, None] @ terms)[:, 0]
+        hessian = (flat.T * fitted.ravel()) @ flat - means.T @ means + np.diag(penalty)
+        return means.sum(axis=0) - observed + penalty * weights, hessian
+
+    return _newton(loss, slopes, len(penalty), len(gold))
+
+
+def _newton(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    slopes: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
+    size: int,
+    items: int,
+) -> np.ndarray:
+    """The minimum of a convex loss, which also returns the fitted values that `slopes` takes."""
+    weights = np.zeros(size)
+    current, fitted = loss(weights)
+    for _ in range(_NEWTON_STEPS):
+        gradient, hessian = slopes(weights, fitted)
+        step = np.linalg.solve(hessian, gradient)
+        if gradient @ step < _TOLERANCE * items:
+            return weights - step
+        while (found := loss(weights - step))[0] > current:
+            step /= 2
+        weights, (current, fitted) = weights - step, found
+    return weights
 
 
 def _with_intercept(x: np.ndarray, penalty: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,88 +1,78 @@
-"""A linear readout of the gold label: its input, and its fit for all folds from one pass."""
+"""The readout: ridge regression with an intercept, fitted on several unions of the same blocks."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, qr
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, cg
 
-# The covariance gains SHRINKAGE * width / items + FLOOR of its mean variance in every direction.
-SHRINKAGE, FLOOR = 3.0, 0.01
-# Each class mean is taken as if the class had this many more items at the origin.
-PRIOR_ITEMS = 5
-# The input's label scores have this spread, against 1 for the vectors, and so are shrunk less.
-SCORE_WEIGHT = 2.0
-# Beyond this size a log-likelihood ratio grows only logarithmically, as real tails are heavy.
-KNEE = 2.0
+# The penalty, in mean squared lengths of the centred rows.
+SHRINKAGE = 4.0
+TOLERANCE = 0.02
 
-
-@dataclass(frozen=True, eq=False)
-class Blend:
-    """Joins several layers and the label scores into the readout's input.
-
-    The standardised layers of a band are summed and brought to one length, since a short text's
-    mean is long. `centres` and `scales` are layers x width, and `bands` numbers each layer's band.
-    """
-
-    bands: np.ndarray
-    centres: np.ndarray
-    scales: np.ndarray
-    score_centre: np.ndarray
-    score_scale: np.ndarray
-
-    def apply(self, layers: Iterable[np.ndarray], scores: np.ndarray) -> np.ndarray:
-        """`layers` yields items x width arrays, one at a time; `scores` may have no columns."""
-        width, count = self.centres.shape[1], self.bands.max() + 1
-        x = np.zeros((len(scores), count * width + scores.shape[1]), np.float32)
-        *sums, tail = np.split(x, width * np.arange(1, count + 1), axis=1)
-        for vectors, band, centre, scale in zip(
-            layers, self.bands, self.centres, self.scales, strict=True
-        ):
-            sums[band] += (vectors - centre) / scale
-        for total in sums:
-            spread = np.sqrt(np.einsum("ij,ij->i", total, total) / width)
-            total /= np.where(spread > 0, spread, 1)[:, None]
-        tail[:] = SCORE_WEIGHT * (scores - self.score_centre) / self.score_scale
-        return x
-
-
-@dataclass(frozen=True, eq=False)
-class Readout:
-    """Linear discriminants with a shrunken covariance. `weights` is width x labels."""
-
-    weights: np.ndarray
-    offsets: np.ndarray
-    log_prior: np.ndarray
-
-    def logits(self, x: np.ndarray) -> np.ndarray:
-        """Each label's log-likelihood against that of the corpus's centre, with tamed tails."""
-        return KNEE * np.arcsinh((x @ self.weights + self.offsets) / KNEE)
+Matrix = np.ndarray | csr_array
 
 
 def fit_readouts(
-    x: np.ndarray, gold: np.ndarray, labels: int, folds: np.ndarray, test_folds: Sequence[int]
-) -> list[Readout]:
-    """For each test fold, the readout of all other items. `x` is items x width, and centred."""
-    scatters, total = {}, np.zeros((x.shape[1], x.shape[1]), x.dtype)
-    for fold in np.unique(folds):
-        rows = x[folds == fold]
-        scatters[fold] = rows.T @ rows
-        total += scatters[fold]
-    members = gold == np.arange(labels)[:, None]
-    readouts = []
-    for fold in test_folds:
-        training = members & (folds != fold)
-        sums = training.astype(x.dtype) @ x
-        readouts.append(_discriminant(total - scatters[fold], sums, training.sum(axis=1)))
-    return readouts
+    x: Matrix, targets: np.ndarray, blocks: np.ndarray, unions: Sequence[Sequence[int]]
+) -> list[np.ndarray]:
+    """For each union of blocks, the ridge weights of its items, width x targets.
+
+    `x` is items x width in float32, and if dense, nearly centred. `blocks` numbers each item's
+    block; an item whose block is in no union is not used.
+    """
+    if isinstance(x, csr_array):
+        members = (np.isin(blocks, union) for union in unions)
+        return [_solve_sparse(x[items], targets[items]) for items in members]
+    if len(x) < x.shape[1]:
+        # The weights lie in the span of the rows.
+        basis, coordinates = qr(x.T, mode="economic")
+        return [basis @ weights for weights in fit_readouts(coordinates.T, targets, blocks, unions)]
+    return list(_solve_dense(x, targets, blocks, unions))
 
 
-def _discriminant(scatter: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> Readout:
-    items, width = int(counts.sum()), len(scatter)
-    means = sums / (counts[:, None] + PRIOR_ITEMS).astype(sums.dtype)
-    covariance = (scatter - sums.T @ means) / items
-    variance = covariance.diagonal().mean() or 1
-    covariance[np.diag_indices(width)] += variance * (SHRINKAGE * width / items + FLOOR)
-    weights = cho_solve(cho_factor(covariance, overwrite_a=True), means.T)
-    log_prior = np.log((counts + 1) / (items + len(counts)))
-    return Readout(weights, -(means.T * weights).sum(axis=0, dtype=float) / 2, log_prior)
+def _penalty(squares: np.ndarray, items: int) -> float:
+    """`squares` holds each centred column's sum of squares. Constant rows need any penalty."""
+    return max(SHRINKAGE * float(squares.sum()) / items, 1e-3)
+
+
+def _solve_dense(
+    x: np.ndarray, targets: np.ndarray, blocks: np.ndarray, unions: Sequence[Sequence[int]]
+) -> Iterator[np.ndarray]:
+    """Each block's scatter is computed once, as that takes most of the time."""
+    scatters = {}
+    for block in set().union(*unions):
+        rows = x[blocks == block]
+        scatters[block] = rows.T @ rows
+    for union in unions:
+        member = np.isin(blocks, union)
+        items, sums = int(member.sum()), member.astype(x.dtype) @ x
+        scatter = np.outer(sums, -sums / items)
+        for block in union:
+            scatter += scatters[block]
+        scatter[np.diag_indices(len(sums))] += _penalty(scatter.diagonal(), items)
+        centred = (targets - targets[member].mean(axis=0)) * member[:, None]
+        yield cho_solve(cho_factor(scatter.T, overwrite_a=True, check_finite=False), x.T @ centred)
+
+
+def _solve_sparse(x: csr_array, targets: np.ndarray) -> np.ndarray:
+    """Conjugate gradients for all targets at once; scikit-learn's take them one by one."""
+    (items, width), transposed = x.shape, x.T
+    sums = np.bincount(x.indices, x.data, width)
+    squares = np.bincount(x.indices, x.data**2, width) - sums**2 / items
+    penalty, shape = _penalty(squares, items), (width, targets.shape[1])
+    # Columns are scaled halfway to one length: fully scaled, rare words would set the pace.
+    scale = np.repeat((squares + penalty).astype(x.dtype) ** -0.5, shape[1])
+    mean = np.full(items, 1 / items, x.dtype)
+
+    def product(weights: np.ndarray) -> np.ndarray:
+        fitted = x @ weights.reshape(shape)
+        return (transposed @ (fitted - mean @ fitted)).ravel() + penalty * weights
+
+    system, preconditioner = (
+        LinearOperator((len(scale),) * 2, apply, dtype=x.dtype)
+        for apply in (product, scale.__mul__)
+    )
+    wanted = (transposed @ (targets - mean @ targets)).ravel()
+    return cg(system, wanted, rtol=TOLERANCE, M=preconditioner)[0].reshape(shape)

@@ -4,22 +4,28 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from affexp.report.figures.spec import FigureSpec
-from affexp.report.figures.style import BLUE, GREEN, GREY, VERMILION, panels
+from affexp.report.figures.style import BLUE, GREEN, GREY, ORANGE, VERMILION, panels
 from affexp.report.figures.uncertainty import reliability
 
 _SCORES = {
     "confidence": ("confidence", BLUE, "-"),
-    "softmax": ("top probability", VERMILION, "--"),
+    "words": ("rival from words", ORANGE, "--"),
+    "softmax": ("top probability", VERMILION, (0, (1, 1, 5, 1, 1, 1))),
     "entropy": ("entropy", GREEN, "-."),
     "base_rate": ("base rate of the answer", GREY, ":"),
+}
+_MARKERS = {
+    "words_auc": ("words", "s"),
+    "auc": ("confidence", "o"),
+    "softmax_auc": ("softmax", "x"),
 }
 
 
 def risk_coverage(table: pd.DataFrame) -> Figure:
-    figure, (axes,) = panels(size=(3.8, 3.2))
+    figure, (axes,) = panels(size=(4.4, 3.6))
     for column in table.columns.drop("coverage"):
         label, colour, line = _SCORES[column]
-        axes.plot(table["coverage"], table[column], line, color=colour, label=label)
+        axes.plot(table["coverage"], table[column], linestyle=line, color=colour, label=label)
     axes.set(xlabel="Share of texts kept, most certain first", xlim=(0, 1))
     axes.set(ylabel="Error rate among those kept", ylim=(0, None))
     figure.legend(loc="outside upper center", ncols=2)
@@ -31,7 +37,7 @@ def within_labels(table: pd.DataFrame) -> Figure:
     figure, (axes,) = panels(size=(4.6, 1.2 + 0.16 * len(shown)))
     rows = range(len(shown))
     axes.axvline(0.5, color=GREY, linewidth=0.8, linestyle=":")
-    for column, score, marker in (("auc", "confidence", "o"), ("softmax_auc", "softmax", "x")):
+    for column, (score, marker) in _MARKERS.items():
         if column in shown:
             label, colour, _ = _SCORES[score]
             axes.plot(shown[column], rows, marker, ms=4, color=colour, label=label, clip_on=False)
@@ -52,7 +58,8 @@ FIGURES = (
     ),
     FigureSpec(
         "risk_coverage",
-        "The error rate when only the most certain answers are kept. Lower is better.",
+        "The error rate when only the most certain answers are kept. Lower is better. "
+        "What the activations add is the gap between confidence and its rival.",
         ("risk_coverage",),
         risk_coverage,
     ),

@@ -2,27 +2,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from safetensors.numpy import load
 from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from affexp.analyses.uncertainty import confidence
-from affexp.analyses.uncertainty.cross_fitting import cross_fit
-from affexp.analyses.uncertainty.predictor import Predictor
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.report.figures.confidence import FIGURES
 from affexp.study.scores import LabelScores
-from tests.support.answers import altered
+from tests.support.answers import altered, with_texts
 from tests.support.worlds import plane_study
 
 
 def small(**changes):
     return plane_study(**{"classes": 4, "items": 150, "layers": 2, "errors": 0.5} | changes)
-
-
-def fitted(study):
-    return cross_fit(study, study.readings.answers, np.arange(8.0).reshape(4, 2))
 
 
 def test_noise_scores_one_half_even_where_it_is_wide_and_copied_and_signal_does_not():
@@ -37,38 +30,87 @@ def test_noise_scores_one_half_even_where_it_is_wide_and_copied_and_signal_does_
     assert areas[1] > 0.85
 
 
-def test_nothing_behind_a_score_has_seen_its_item():
-    """Shuffling vectors within a part changes exactly the fits that have seen that part."""
-    study = small()
-    table, predictor = fitted(study)
-    before = load(predictor.to_bytes())
-
-    def changed(fold, part):
-        items = table.query(f"fold == {fold} and part == {part}")["item"].to_numpy()
-        features = study.source.layers.copy()
-        features[:, items] = features[:, items[::-1]]
-        after = load(fitted(altered(study, features=features))[1].to_bytes())
-        names = ("planes.0.normals", "readout.weights", "calibrator.logistic.weights")
-        return [not np.allclose(before[name], after[name], atol=1e-3) for name in names]
-
-    assert changed(0, 0) == [False, False, False]
-    assert changed(0, 1) == [False, False, True]
-    assert changed(1, 0) == [True, True, True]
+@pytest.mark.parametrize("folds", [2, 3, 5, 7])
+def test_nothing_behind_a_score_has_seen_its_folds_gold_labels(folds):
+    study = with_texts(small(items=40, protocol={"folds": folds}))
+    gold = np.where(study.folds == 1, (study.readings.gold + 1) % 4, study.readings.gold)
+    other = study.on(replace(study.readings, gold=gold))
+    vars(other)["folds"] = study.folds
+    before, after = (confidence.analyse(one).tables["confidence_items"] for one in (study, other))
+    for score in ("confidence", "words_confidence"):
+        moved = (before[score] - after[score]).abs().groupby(before["fold"]).max()
+        assert list(moved > 1e-4) == [fold != 1 for fold in range(folds)]
 
 
-def test_the_saved_predictor_is_one_that_was_tested():
-    study = small(layers=8)
-    study = altered(study, features=7 * study.source.layers + np.arange(12, dtype="f4"))
-    table, predictor = fitted(study)
-    predictor = Predictor.from_bytes(predictor.to_bytes())
-    tested = table.query("fold == 0 and part == 0")
-    items = tested["item"].to_numpy()
-    evidence = predictor.evidence(study.source.layers[:, items], study.source.answers[items], None)
-    calibrator = predictor.calibrator
-    np.testing.assert_allclose(calibrator.confidence(evidence), tested["confidence"], atol=1e-4)
-    np.testing.assert_allclose(
-        calibrator.expected(evidence, predictor.ratings), tested[["valence", "arousal"]], atol=1e-4
-    )
+def test_the_rival_sees_no_activations_and_the_verdict_follows_the_gains_interval():
+    (noise, signal) = (confidence.analyse(with_texts(small(signal=s))) for s in (0, 3))
+    rival = noise.tables["confidence_items"]["words_confidence"]
+    table, metrics = signal.tables["confidence_items"], signal.metrics
+    np.testing.assert_allclose(table["words_confidence"], rival, atol=1e-4)
+    area = roc_auc_score(table["correct"], table["words_confidence"])
+    assert metrics["confidence/words_auc"] == pytest.approx(area)
+    assert min(area, metrics["confidence/words_auc_within_labels"]) > 0.7
+    assert metrics["confidence/gain_over_words"] == pytest.approx(metrics["confidence/auc"] - area)
+    for found, supported in ((noise, False), (signal, True)):
+        (verdict,), low = found.verdicts, found.metrics["confidence/gain_over_words_low"]
+        assert (verdict.claim, verdict.supported) == ("confidence beyond words", supported)
+        assert (low > 0) == supported
+        assert f"[{low:.4f}, " in verdict.evidence
+    for spec in FIGURES[1:]:
+        (legend,) = spec.draw(*(signal.tables[name] for name in spec.tables)).legends
+        assert "rival from words" in [text.get_text() for text in legend.texts]
+
+
+def test_a_gain_that_may_be_chance_is_not_supported():
+    found = confidence.analyse(with_texts(small(items=35, signal=1.5, analysis={"alpha": 1e-9})))
+    assert found.metrics["confidence/gain_over_words"] > 0
+    assert found.metrics["confidence/gain_over_words_low"] < 0
+    assert found.verdicts[0].supported is False
+
+
+def test_a_direction_that_marks_right_answers_is_found_in_35_texts_per_class():
+    study = small(items=35, signal=0)
+    marks = 3 * np.outer(study.readings.correct, np.eye(12)[0]).astype("f4")
+    found = confidence.analyse(with_texts(altered(study, features=study.source.layers + marks)))
+    assert found.verdicts[0].supported
+
+
+def test_without_texts_the_claim_is_not_tested_and_other_texts_are_no_cache_hit():
+    study = small(items=40)
+    found = confidence.analyse(study)
+    assert found.verdicts[0].supported is None
+    assert "without texts" in found.verdicts[0].evidence
+    assert not [name for name in found.metrics if "words" in name]
+    telling, mute = (confidence.analyse(with_texts(study, share)).metrics for share in (1, 0))
+    assert telling["confidence/words_auc"] > 0.95
+    assert mute["confidence/words_auc"] < 0.65
+
+
+def test_texts_that_share_no_term_leave_the_rival_a_base_rate():
+    study = small(items=40)
+    texts = tuple(chr(0x4E00 + item) for item in range(160))
+    metrics = confidence.analyse(study.on(replace(study.readings, texts=texts))).metrics
+    assert metrics["confidence/words_auc"] == pytest.approx(0.5, abs=0.15)
+
+
+def test_few_large_groups_widen_the_interval_until_there_is_none():
+    study = small(signal=1.5)
+
+    def found(groups, **protocol):
+        grouped = altered(small(signal=1.5, protocol=protocol), groups=groups)
+        return confidence.analyse(with_texts(grouped))
+
+    def width(findings):
+        return findings.metrics["confidence/auc_high"] - findings.metrics["confidence/auc_low"]
+
+    items = np.arange(len(study.source.gold))
+    assert width(found(items % 3)) > width(found(items))
+    alone = found(items % 3, cross_validate=False)
+    assert "confidence/auc_low" not in alone.metrics
+    assert alone.verdicts[0].supported is None
+    assert "more groups" in alone.verdicts[0].evidence
+    with pytest.raises(Undefined, match="too few groups"):
+        found(items % 2)
 
 
 def test_figures_equal_scikit_learns_and_the_baseline_is_read_at_its_best():
@@ -91,24 +133,25 @@ def test_figures_equal_scikit_learns_and_the_baseline_is_read_at_its_best():
     assert metrics["gain_over_softmax"] == pytest.approx(metrics["auc"] - top)
     assert 0 < metrics["gain_over_softmax_low"] < metrics["gain_over_softmax_high"]
     assert metrics["ece"] < 0.04 < metrics["softmax_ece"]
+    assert len(findings.tables["confidence_labels"]) == 4
     for row in findings.tables["confidence_labels"].itertuples():
         own = table["answer"] == row.answer
         assert row.auc == pytest.approx(roc_auc_score(correct[own], found[own]))
     risks = findings.tables["risk_coverage"].set_index("coverage")
     assert list(risks.loc[1.0]) == pytest.approx([1 - correct.mean()] * 4)
     assert risks["confidence"][0.5] < risks["softmax"][0.5] < risks["base_rate"][0.5]
+    assert len(FIGURES) == 3
     for spec in FIGURES:
         assert spec.draw(*(findings.tables[name] for name in spec.tables)).axes[0].lines
 
 
 def test_base_rates_cannot_carry_the_auc_within_labels():
-    study = small(items=500, signal=0)
+    study, draw = small(items=1000, signal=0), np.random.default_rng(0)
     gold = study.source.gold
-    guesses = np.random.default_rng(0).random(len(gold)) < 0.8
-    answers = np.where(guesses, np.where(gold == 0, 1, 0), gold)
-    answers[::40] = 2 + gold[::40] % 2
+    answers = np.where(draw.random(len(gold)) < 0.6, draw.integers(2, size=len(gold)), gold)
+    answers[::20] = 2 + draw.integers(2, size=len(gold) // 20)
     metrics = confidence.analyse(altered(study, answers=answers)).metrics
-    assert min(metrics["confidence/auc"], metrics["confidence/base_rate_auc"]) > 0.7
+    assert min(metrics["confidence/auc"], metrics["confidence/base_rate_auc"]) > 0.6
     assert metrics["confidence/auc_within_labels"] == pytest.approx(0.5, abs=0.05)
 
 
@@ -142,12 +185,13 @@ def test_constant_vectors_give_a_base_rate():
     table = confidence.analyse(altered(study, features=0 * study.source.layers)).tables[
         "confidence_items"
     ]
+    assert len(table) == 600
     assert table["confidence"].between(0.25, 0.75).all()
 
 
-def test_it_is_undefined_without_wrong_answers_or_enough_correct_items():
-    study = small()
+def test_it_is_undefined_without_wrong_answers_and_needs_no_kept_class():
+    study = small(items=40)
     with pytest.raises(Undefined, match="0 wrong answers"):
         confidence.analyse(altered(study, answers=study.source.gold))
-    with pytest.raises(Undefined, match=r"Lower analysis\.min_class_count\.$"):
-        confidence.analyse(study.with_analysis(items="all", min_class_count=120))
+    metrics = confidence.analyse(study.with_analysis(min_class_count=120)).metrics
+    assert metrics["confidence/items"] == 160

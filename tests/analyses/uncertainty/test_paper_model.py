@@ -16,7 +16,8 @@ from tests.support.worlds import plane_study
 
 
 def small(**changes):
-    return plane_study(**{"classes": 3, "items": 150, "layers": 2, "errors": 0.4} | changes)
+    study = plane_study(**{"classes": 3, "items": 150, "layers": 2, "errors": 0.4} | changes)
+    return study.with_analysis(items="correct")
 
 
 @pytest.mark.parametrize("cross_validate", [True, False])
@@ -25,6 +26,7 @@ def test_each_margin_is_one_unseen_probes_distance_toward_the_answer(cross_valid
     readings, selection = study.readings, study.selection
     probes, x = study.probes.at(1), readings.layer(1)
     pairs = uncertainty.confused_pairs(study, readings.answers)
+    assert len(pairs) == 3
     for index, (pair, classes) in enumerate(zip(pairs, selection.pairs, strict=True)):
         sample = np.concatenate(selection.pair_sample(*classes))
         assert set(readings.gold[pair.items]) == set(readings.answers[pair.items]) == set(classes)
@@ -52,7 +54,7 @@ def test_the_model_equals_scikit_learns_pipeline():
         platt.fit(pair.margins[validate], pair.correct[validate])
         found += list(platt.predict_proba(pair.margins[test])[:, 1])
         truth += list(pair.correct[test])
-    metrics = uncertainty.analyse(study).metrics
+    metrics = uncertainty.analyse(study.with_analysis(items="all")).metrics
     assert metrics["uncertainty/pairs"] == 3
     assert metrics["uncertainty/auc"] == pytest.approx(roc_auc_score(truth, found), abs=1e-3)
     assert metrics["uncertainty/brier"] == pytest.approx(brier_score_loss(truth, found), abs=1e-4)
@@ -94,13 +96,16 @@ def test_a_planted_drift_is_found_and_drawn():
     assert (layers["margin_error"] < 0.7 * layers["margin_correct"]).all()
     assert layers["error_drift"][0] < -0.3 < 0.3 < layers["error_drift"][1]
     assert layers["error_answer_side"][0] < 0.2 < 0.8 < layers["error_answer_side"][1]
+    assert len(FIGURES) == 3
     for spec in FIGURES:
         assert spec.draw(*(findings.tables[name] for name in spec.tables)).axes[0].lines
 
 
 def test_copies_stay_in_one_part():
     study = copied(small())
-    for pair in uncertainty.confused_pairs(study, study.readings.answers):
+    pairs = uncertainty.confused_pairs(study, study.readings.answers)
+    assert len(pairs) == 3
+    for pair in pairs:
         groups = study.readings.groups[pair.items]
         sizes = [len(set(groups[part])) for part in uncertainty.split_pair(study, pair)]
         assert sum(sizes) == len(set(groups)) < len(groups)
@@ -116,7 +121,10 @@ def test_the_test_part_is_drawn_without_regard_to_what_is_right():
 def test_unanswered_items_are_left_out():
     study = small()
     answers = np.where(np.arange(450) % 4, study.source.answers, NO_ANSWER)
-    for pair in uncertainty.confused_pairs(altered(study, answers=answers), answers):
+    pairs = uncertainty.confused_pairs(altered(study, answers=answers), answers)
+    assert len(pairs) == 3
+    for pair in pairs:
+        assert set(pair.correct) == {False, True}
         assert (pair.items % 4).all()
 
 

@@ -10,8 +10,6 @@ from affexp.numerics.calibration.detection import (
     auc_within,
     brier,
     calibration_curve,
-    ece_noise,
-    resampled_auc,
     risk_at,
 )
 
@@ -27,13 +25,9 @@ def sample(seed, items=120):
 
 @given(seeds)
 def test_auc_and_brier_equal_scikit_learns(seed):
-    probability, correct, draw = sample(seed)
-    counts = draw.integers(0, 3, (2, len(correct))).astype(np.float32)
+    probability, correct, _ = sample(seed)
     assert auc(probability, correct) == pytest.approx(roc_auc_score(correct, probability))
     assert brier(probability, correct) == pytest.approx(brier_score_loss(correct, probability))
-    assert resampled_auc(probability, correct, counts) == pytest.approx(
-        [roc_auc_score(correct, probability, sample_weight=row) for row in counts]
-    )
 
 
 @given(seeds, st.sampled_from([1, 4, 10, 100]))
@@ -56,23 +50,6 @@ def test_base_rates_cannot_carry_the_auc_within_strata():
     areas, mean = auc_within(np.where(strata == 3, correct, ~correct) * 1.0, correct, strata)
     np.testing.assert_equal(areas, [1, np.nan, 0])
     assert mean == pytest.approx(20 / 30)
-
-
-def test_the_noise_of_the_ece_covers_a_true_error_of_zero_and_exposes_a_large_one():
-    covered = []
-    for seed in range(60):
-        probability, correct, draw = sample(seed, items=500)
-        counts = draw.multinomial(500, np.full(500, 1 / 500), 100)
-        covered.append(
-            [
-                calibration_curve(p, correct, 10).ece
-                <= np.quantile(ece_noise(p, correct, 10, counts), 0.95)
-                for p in (probability, probability**3)
-            ]
-        )
-    calibrated, distorted = np.mean(covered, axis=0)
-    assert calibrated >= 0.87
-    assert distorted == 0
 
 
 def test_risk_equals_the_error_rate_of_the_best_items_and_ties_share_their_errors():

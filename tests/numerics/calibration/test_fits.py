@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
@@ -11,7 +12,7 @@ from affexp.numerics.calibration.fits import (
     fit_logistic,
     fit_platt,
     fit_rising,
-    fit_sharpness,
+    fit_softmax,
     left_out_log_odds,
 )
 
@@ -69,8 +70,15 @@ def test_platt_stays_modest_on_two_items_and_on_constant_scores():
     assert fit_platt(0 * scores, correct).probability(scores) == pytest.approx([0.5, 0.5])
 
 
-def test_a_planted_sharpness_is_found():
+def test_the_softmax_fit_finds_planted_weights_and_the_optimum_of_its_loss():
     draw = np.random.default_rng(0)
-    logits, prior = 4 * draw.normal(size=(4000, 3)), np.log([0.7, 0.2, 0.1])
-    gold = draw.multinomial(1, softmax(0.3 * logits + prior, axis=1)).argmax(axis=1)
-    assert fit_sharpness(logits, prior, gold) == pytest.approx(0.3, rel=0.08)
+    terms, prior = 4 * draw.normal(size=(4000, 3, 2)), np.log([0.7, 0.2, 0.1])
+    gold = draw.multinomial(1, softmax(terms @ [0.3, -0.5] + prior, axis=1)).argmax(axis=1)
+    assert fit_softmax(terms, prior, gold, np.zeros(2)) == pytest.approx([0.3, -0.5], rel=0.08)
+
+    def loss(weights):
+        chances = softmax(terms @ weights + prior, axis=1)[range(4000), gold]
+        return 1500 * weights[0] ** 2 - np.log(chances).sum()
+
+    best = minimize(loss, [0, 0]).x
+    assert fit_softmax(terms, prior, gold, np.array([3000, 0])) == pytest.approx(best, abs=1e-5)

@@ -1,30 +1,36 @@
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+import pytest
+from scipy.sparse import csr_array
+from sklearn.linear_model import Ridge
 
 from affexp.numerics.calibration import readout
 from affexp.numerics.calibration.readout import fit_readouts
 
+UNIONS = [(0, 1), (0, 2), (2,)]
 
-def world(items=300, width=6):
+
+def world(width, items=120):
     draw = np.random.default_rng(0)
-    gold = draw.choice(3, items, p=[0.6, 0.3, 0.1])
-    x = (draw.normal(size=(items, width)) + np.eye(width)[gold]) @ draw.normal(size=(width, width))
-    return x - x.mean(axis=0), gold, np.arange(items) % 3
+    targets = np.eye(3, dtype="f4")[draw.choice(3, items, p=[0.6, 0.3, 0.1])]
+    x = draw.random((items, width)) < 0.1 + 0.3 * targets @ np.eye(3, width)
+    return x.astype("f4"), targets, np.arange(items) % 4
 
 
-def test_without_shrinkage_each_fold_gets_scikit_learns_discriminants(monkeypatch):
-    for name in ("SHRINKAGE", "FLOOR", "PRIOR_ITEMS"):
-        monkeypatch.setattr(readout, name, 0)
-    x, gold, folds = world()
-    for fold, fit in enumerate(fit_readouts(x, gold, 3, folds, [0, 1, 2])):
-        train = folds != fold
-        reference = LinearDiscriminantAnalysis(solver="lsqr").fit(x[train], gold[train])
-        np.testing.assert_allclose(fit.weights.T, reference.coef_)
-        np.testing.assert_allclose(fit.offsets + np.log(reference.priors_), reference.intercept_)
+@pytest.mark.parametrize("width", [6, 200])
+@pytest.mark.parametrize("kind", [np.asarray, csr_array])
+def test_each_union_gets_scikit_learns_ridge_weights(width, kind):
+    x, targets, blocks = world(width)
+    fits = fit_readouts(kind(x), targets, blocks, UNIONS)
+    for union, weights in zip(UNIONS, fits, strict=True):
+        rows = np.isin(blocks, union)
+        penalty = readout.SHRINKAGE * x[rows].var(axis=0).sum()
+        expected = Ridge(penalty).fit(x[rows], targets[rows]).coef_.T
+        error = np.linalg.norm(weights - expected) / np.linalg.norm(expected)
+        assert error < (0.04 if kind is csr_array else 1e-4)
 
 
-def test_constant_features_and_absent_labels_and_an_empty_fold_give_finite_readouts():
-    x, gold, folds = world(items=12, width=40)
-    for features in (x, 0 * x):
-        (fit,) = fit_readouts(features.astype(np.float32), gold, 5, 2 * folds, [0])
-        assert all(np.isfinite(values).all() for values in vars(fit).values())
+@pytest.mark.parametrize("kind", [np.asarray, csr_array])
+def test_constant_features_get_no_weight(kind):
+    x, targets, blocks = world(6)
+    fits = fit_readouts(kind(0 * x), targets, blocks, UNIONS)
+    np.testing.assert_equal(fits, np.zeros((3, 6, 3)))
