@@ -4,6 +4,7 @@ The draws depend on the seed and the selection alone, so all layers, pairs and c
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,13 +42,14 @@ def peak_accuracy(study: Study) -> Estimate:
 
 def best_r2(study: Study, norms: MatchedNorms, fit: Fit) -> Estimate:
     rated = rated_classes(study, norms)
-    return _peak(
+    found = _peak(
         fit.r2,
         lambda layer: (
             procrustes_r2(classical_mds(drawn).coordinates[..., rated.classes, :2], rated.ratings)
             for drawn in _dissimilarities(study, layer)
         ),
     )
+    return replace(found, jumps=True)
 
 
 def kept_groups(study: Study) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Held-out accuracies under other weights of the items, and what repeated draws say of a metric."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse, special
@@ -71,27 +71,35 @@ def fold_dependence(accuracy: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A metric and its bootstrap `draws`. It was picked as the largest of `candidates` metrics."""
+    """A metric and its bootstrap `draws`. It was picked as the largest of `candidates` metrics.
+
+    One that `jumps` is no smooth function of the data, as a map is not where two axes nearly tie.
+    """
 
     value: float
     draws: np.ndarray
     candidates: int = 1
+    jumps: bool = False
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """Both must have seen the same draws, and `other` must not have been picked."""
-        return Estimate(self.value - other.value, self.draws - other.draws, self.candidates)
+        return replace(self, value=self.value - other.value, draws=self.draws - other.draws)
 
     def interval(self, alpha: float, groups: int) -> tuple[float, float]:
         """Student's interval from the draws' spread, with `groups` independent units.
 
         Noise biases a ratio or a fit, and the draws repeat that bias, so their percentiles would
         double it. The interval instead stretches to cover the value with the bias taken off.
-        Picking the largest can only flatter it, so the lower end pays Bonferroni's price.
+        Picking the largest can only flatter it, so the lower end pays Bonferroni's price. Where
+        it jumps, the truth may lie where few draws go, so the interval reaches those too.
         """
         error = np.nanstd(self.draws, ddof=1) * np.sqrt(groups / (groups - 1))
         below, above = -special.stdtrit(groups - 1, [alpha / 2 / self.candidates, alpha / 2])
         low, high = sorted((self.value, 2 * self.value - np.nanmean(self.draws)))
-        return float(low - below * error), float(high + above * error)
+        ends = [low - below * error, high + above * error]
+        if self.jumps:
+            ends += list(np.nanquantile(self.draws, [alpha / 10, 1 - alpha / 10]))
+        return float(min(ends)), float(max(ends))
 
 
 def split_half_reliability(first: np.ndarray, second: np.ndarray) -> np.ndarray:
