@@ -71,7 +71,7 @@ def evaluate(study: Study, fit: CrossFit) -> Findings:
     if fit.rivals:
         baselines = {"words": score_folds(fit.rivals, fit.views, study.folds)[0][items]} | baselines
     baselines["base_rate"] = _base_rate(study, answers, items)
-    rivals = {name: baselines[name] for name in ("words", "softmax") if name in baselines}
+    rivals = {name: values for name, values in baselines.items() if name in ("words", "softmax")}
     omitted = {} if fit.rivals else {"confidence/gain_over_words": _NO_TEXTS}
     if "softmax" not in rivals:
         omitted["confidence/softmax"] = (

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from affexp.analyses.uncertainty.cross_fitting import Readout
 from affexp.analyses.uncertainty.views import Observed
 from affexp.numerics.calibration.blend import Blend
 from affexp.numerics.calibration.confidence import answer_odds, summarise_scores, two_slopes
@@ -11,12 +12,6 @@ from affexp.numerics.calibration.fits import Logistic
 from affexp.numerics.logistic.margins import Hyperplanes
 
 _KNEE = 2.0
-
-
-@dataclass(frozen=True, eq=False)
-class Discriminants:
-    weights: np.ndarray
-    offsets: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +29,7 @@ class FirstPredictor:
     layers: np.ndarray
     planes: dict[str, Hyperplanes]
     blend: Blend
-    readout: Discriminants
+    readout: Readout
     calibrator: Calibrator
     ratings: np.ndarray
     bias: np.ndarray

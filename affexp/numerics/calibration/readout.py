@@ -1,6 +1,7 @@
 """The readout: ridge regression with an intercept, fitted on several unions of the same blocks."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, qr
@@ -11,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 SHRINKAGE = 4.0
 TOLERANCE = 0.02
 
-Matrix = np.ndarray | csr_array
+Matrix: TypeAlias = np.ndarray | csr_array
 
 
 def fit_readouts(
