@@ -29,13 +29,16 @@ def unmatched_notice(
     said = [text for item in failed if written and (text := written[item]) is not None]
     notice = f"{len(failed):,} of {len(answers):,} answers name no label, and so count as wrong."
     if said:
-        examples = (repr(text) for text, _ in Counter(said).most_common(_EXAMPLES))
+        shown = Counter(repr(text) if text.strip() else "nothing" for text in said)
+        examples = (text for text, _ in shown.most_common(_EXAMPLES))
         notice += f" The model wrote, for example: {', '.join(examples)}."
     notice += " Set protocol.answer=score, which takes the likeliest label."
     if not prompt.endswith(question.cue):
-        notice += " Or set prompt.chat=false, so that the chat template does not follow the cue."
+        notice += " Or set protocol.cue_in_reply=true, so that nothing follows the cue."
     elif 2 * sum(question.match(text) != NO_ANSWER for text in said) > len(failed):
         notice += " Or set protocol.answer=generate, which skips what comes before the first word."
+    elif not question.chat:
+        notice += " Or, for a chat model, set prompt.chat=true and protocol.cue_in_reply=true."
     return notice
 
 

@@ -115,7 +115,7 @@ def test_answers_that_name_no_label_are_reported_early_and_on_cached_runs(study,
     monkeypatch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
     cached = study(**sections)
     (notice,) = cached.readings.notices
-    assert "of 90 answers name no label" in notice and "prompt.chat=false" in notice
+    assert "of 90 answers name no label" in notice and "Or set protocol.cue_in_reply" in notice
     assert any(repr(text) in notice for text in fresh.written)
     assert tuple(zero_shot.analyse(cached).tables["predictions"]["written"]) == fresh.written
     with pytest.raises(Undefined, match="answer=score") as reason:
@@ -130,6 +130,8 @@ def test_the_remedy_fits_the_cause_and_matching_answers_pass_in_silence(study, c
         for said in (" **joy**", " The text")
     )
     assert "answer=generate" in marked and "answer=generate" not in other
+    silent = unmatched_notice([-1, -1], ["", " "], replace(question, chat=False), "Emotion:")
+    assert "example: nothing." in silent and "prompt.chat=true" in silent
     assert "prompt.chat" not in marked + other and "anger" not in marked
     AnswerWatch(question, "")([0, -1] * 20, ["anger", "x"] * 20)
     assert not capsys.readouterr().err
