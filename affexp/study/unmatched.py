@@ -25,7 +25,7 @@ def unmatched_notice(
     prompt: str,
 ) -> str:
     """How many answers name no label, the commonest of them, and the remedies for this prompt."""
-    failed = np.flatnonzero(np.equal(answers, NO_ANSWER))
+    failed = np.flatnonzero(np.equal(answers, NO_ANSWER)).tolist()
     said = [text for item in failed if written and (text := written[item]) is not None]
     notice = f"{len(failed):,} of {len(answers):,} answers name no label, and so count as wrong."
     if said:
