@@ -84,6 +84,12 @@ def _checks(study: Study, rank: int) -> dict[str, bool]:
     )
 
 
+def misrated(index: int) -> dict[str, bool]:
+    """The vectors hold a V of the true valence, from which the rated one errs by 0.3."""
+    true = VALENCE + 0.3 * np.random.default_rng([10, index]).normal(size=len(LABELS))
+    return layout(index, [true, 0.7 * zscore(np.abs(true))])
+
+
 def equidistant(index: int) -> dict[str, bool]:
     draw = np.random.default_rng([2, index])
     gold = np.repeat(np.arange(len(LABELS)), class_sizes(ITEMS[index % 3], EXTREMITY))
@@ -127,6 +133,7 @@ def _beyond(rating: np.ndarray, *others: np.ndarray) -> np.ndarray:
     return zscore(rating - design @ np.linalg.lstsq(design, rating)[0])
 
 
+CROSSWISE = _beyond(AROUSAL, VALENCE)
 _BEYOND, _R = RATINGS[1:], (f"valence r > {HIGH_R}", f"arousal r > {HIGH_R}")
 CASES = (
     _case("noise", [], (*RATINGS, "dimensions", "leading axis"), offsets=False),
@@ -148,7 +155,7 @@ CASES = (
     _case("V", [VALENCE, 0.7 * V], RATINGS[2:], RATINGS[:2]),
     _case(
         "plane with 4 outliers",
-        [VALENCE, _beyond(AROUSAL, VALENCE)],
+        [VALENCE, CROSSWISE],
         ("dominance",),
         ("valence", "arousal", _R[1], "right dimensions"),
         offsets=False,
@@ -161,6 +168,9 @@ CASES = (
         ("dominance",),
     ),
     _case("valence and arousal", [VALENCE, 1.5 * AROUSAL], ("dominance",), ("valence", "arousal")),
+    _case("arousal line", [AROUSAL], ("valence",)),
+    _case("dominance line", [DOMINANCE], ("valence",)),
+    Case("V of misrated valence", misrated, RATINGS[2:], RATINGS[:2]),
     _case("saturating line", [2 * np.tanh(2 * VALENCE)], _BEYOND, ("valence",), held_out=True),
     _case("line of valence + dominance", [VALENCE + DOMINANCE], _BEYOND, held_out=True),
     _case("writers' styles", [], (*RATINGS, "dimensions"), (), True, offsets=False, writers=True),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,9 +19,8 @@ from affexp.data.sources import load_source
 from affexp.data.words import TOKENS
 from affexp.settings import make_settings
 from benchmarks.battery.case import Case
-from benchmarks.battery.layouts import RATINGS, V
+from benchmarks.battery.layouts import CROSSWISE, RATINGS, V
 from benchmarks.battery.worlds import (
-    AROUSAL,
     DEFAULTS,
     GAINS,
     LABELS,
@@ -32,9 +32,9 @@ from benchmarks.battery.worlds import (
 
 CLAIMS = tuple(f"{rating} beyond words" for rating in RATINGS)
 WIDTH = 32
-# So many worlds in a row share their texts and folds, and with them one word regression.
+# So many large worlds in a row share their texts and folds, and with them one word regression.
 WORLDS_PER_CORPUS = 20
-TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +83,18 @@ def lexicon(texts: Sample, draw: np.random.Generator) -> list[np.ndarray]:
     return [(texts.shares @ layer).astype(np.float32) for layer in table]
 
 
-def planted(texts: Sample, draw: np.random.Generator, size: float) -> list[np.ndarray]:
-    """Word vectors, as much noise, and valence, a V and arousal of `size` of their deviations."""
-    places = np.column_stack([VALENCE, V, AROUSAL]) * [1, 0.7, 1.5]
-    signal = np.pad(size * places, ((0, 0), (0, WIDTH - 3)))[texts.corpus.gold]
+def embeddings(texts: Sample, draw: np.random.Generator) -> list[np.ndarray]:
+    """The mean of a trained model's input embeddings, whose rare words have meanings too."""
+    means = _mean_embeddings(texts)
+    return [means[:, draw.choice(means.shape[1], 4 * WIDTH, replace=False)]]
+
+
+def planted(
+    texts: Sample, draw: np.random.Generator, size: float, second: np.ndarray
+) -> list[np.ndarray]:
+    """Word vectors, as much noise, and two axes that are `size` of their deviations long."""
+    signal = np.pad(size * np.column_stack([VALENCE, second]), ((0, 0), (0, WIDTH - 2)))
+    signal = signal[texts.corpus.gold]
     return [
         (words / words.std() + rest / scale) / np.float32(2**0.5)
         for words, rest, scale in zip(
@@ -104,7 +112,7 @@ def world(
     index: int,
     dataset: str = "goemotions",
 ) -> dict[str, bool]:
-    texts = sample(dataset, items, seed := index // WORLDS_PER_CORPUS)
+    texts = sample(dataset, items, seed := index // (WORLDS_PER_CORPUS if items > 5000 else 1))
     corpus, found = texts.corpus, vectors(texts, np.random.default_rng([6, index]))
     known = {"texts": corpus.texts, "groups": corpus.groups}
     study = study_of(found, corpus.gold, seed, corpus.labels, texts.cache, **known)
@@ -119,6 +127,21 @@ def untrained(items: int, index: int) -> dict[str, bool]:
     return judge(replace(study, cache=Cache.temporary()), "beyond_words")[0]
 
 
+@lru_cache(maxsize=1)
+def _mean_embeddings(texts: Sample) -> np.ndarray:
+    tokenizer, table = _trained_embeddings()
+    ids = tokenizer([f" {text}" for text in texts.corpus.texts])["input_ids"]
+    return np.array([table[row].mean(axis=0) for row in ids])
+
+
+@cache
+def _trained_embeddings() -> tuple[Any, np.ndarray]:
+    from transformers import AutoModel, AutoTokenizer
+
+    table = AutoModel.from_pretrained(MODEL).get_input_embeddings().weight
+    return AutoTokenizer.from_pretrained(MODEL), table.detach().float().numpy()
+
+
 @cache
 def _corpus(dataset: str) -> Corpus:
     return load_source(DEFAULTS.dataset.model_copy(update={"name": dataset}))
@@ -129,7 +152,7 @@ def _small_llama() -> tuple[Path, Cache]:
     """The folder of its config and tokenizer, and what keeps that folder alive."""
     from transformers import AutoTokenizer, LlamaConfig
 
-    keeper, tokenizer = Cache.temporary(), AutoTokenizer.from_pretrained(TOKENIZER)
+    keeper, tokenizer = Cache.temporary(), AutoTokenizer.from_pretrained(MODEL)
     LlamaConfig(
         architectures=["LlamaForCausalLM"],
         vocab_size=len(tokenizer),
@@ -146,17 +169,24 @@ def _small_llama() -> tuple[Path, Cache]:
 
 CASES = tuple(
     case
-    for items, size in ((500, 1.0), (10_000, 0.4))
+    for items, size in ((500, 1.5), (10_000, 0.4))
     for case in (
         Case(f"word vectors, {items} texts", partial(world, word_vectors, items), CLAIMS),
         Case(f"length alone, {items} texts", partial(world, length_alone, items), CLAIMS),
         Case(f"untrained model, {items} texts", partial(untrained, items), CLAIMS, worlds=20),
+        Case(f"trained embeddings, {items} texts", partial(world, embeddings, items), CLAIMS),
         Case(f"lexicon, {items} texts", partial(world, lexicon, items), CLAIMS, held_out=True),
         Case(
-            f"words and ratings, {items} texts",
-            partial(world, partial(planted, size=size), items),
+            f"words and a V, {items} texts",
+            partial(world, partial(planted, size=size, second=V), items),
+            CLAIMS[2:],
+            CLAIMS[:2],
+        ),
+        Case(
+            f"words and a plane, {items} texts",
+            partial(world, partial(planted, size=size, second=CROSSWISE), items),
             CLAIMS[3:],
-            CLAIMS[:3],
+            CLAIMS[0:3:2],
         ),
     )
 )

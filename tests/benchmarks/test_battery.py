@@ -11,7 +11,7 @@ from benchmarks.battery.case import Case, rates
 QUICK = [case for case in layouts.CASES if "30 layers" not in case.name] + [
     replace(case, world=partial(case.world, dataset="demo"))
     for case in words.CASES
-    if " 500 " in case.name and "model" not in case.name
+    if " 500 " in case.name and "trained" not in case.name
 ]
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry.class_means import class_means
-from affexp.analyses.verdicts.effects import Tests, effect_findings, effect_tests
+from affexp.analyses.verdicts.effects import TEST_KEYS, Tests, effect_findings, effect_tests
 from affexp.analyses.verdicts.shape import shape_tests
 from affexp.console import with_progress
 from affexp.data.words import TOKENS
@@ -19,8 +19,6 @@ from affexp.results import Findings, Omitted, attempt
 from affexp.study.stages import Study
 
 VOCABULARY = 2000
-# Lengths are also sorted into this many bands, which can follow any curve.
-LENGTH_BANDS = 12
 # In noise units. Smaller means are what rounding leaves of vectors that the words explain whole.
 _NEGLIGIBLE = 1e-4
 
@@ -29,7 +27,7 @@ def analyse(study: Study) -> Findings:
     return effect_findings(study, beyond_words_tests(study), "beyond_words", "{} beyond words")
 
 
-@cached("analysis.permutations", "norms")
+@cached(*TEST_KEYS)
 def beyond_words_tests(study: Study) -> Tests:
     """A layer passes only where the effect is in the vectors themselves too."""
     present, grams = shape_tests(study), attempt(_residual_grams, study)
@@ -59,30 +57,28 @@ def _residual_grams(study: Study) -> Grams:
         if np.abs(left.normalised()).max() < _NEGLIGIBLE:
             left = replace(left, means=np.zeros_like(left.means))
         layers.append(left)
-    return Grams.of(layers)
+    # One regression spans all folds, so their residuals are not independent: products across folds
+    # would be pushed below 0. The test takes each class's own noise out of the plain ones.
+    grams = Grams.of(layers)
+    return replace(grams, crossed=grams.plain)
 
 
 @cached(data=lambda study: (study.readings.texts, study.readings.text_tokens, study.selection.key))
 def _adjustment(study: Study) -> Adjustment:
     """For the kept items, class by class, and for the mean of each fold and class."""
     readings, selection = study.readings, study.selection
-    if readings.texts is None:
+    if not any(text.strip() for text in readings.texts or ()):
         raise Undefined("these vectors come without texts. Add `texts` to the features.")
     items = np.concatenate(selection.members)
     counts, words = _word_counts([readings.texts[item] for item in items])
     # Vectors are means over the model's tokens, where those are known.
     tokens = words if readings.text_tokens is None else readings.text_tokens[items].clip(1)
-    lengths = [np.log(words), 1 / words, np.log(tokens), 1 / tokens]
-    lengths += [
-        tokens > edge for edge in np.quantile(tokens, np.arange(1, LENGTH_BANDS) / LENGTH_BANDS)
-    ]
     classes = np.repeat(
         np.arange(len(selection.members)), [len(some) for some in selection.members]
     )
     cells = selection.folds[items] * len(selection.members) + classes
     averages = sparse.csr_array((1 / np.bincount(cells)[cells], (cells, np.arange(len(items)))))
-    shares = sparse.csr_array(counts / tokens[:, None])
-    return word_adjustment(shares, np.column_stack(lengths), averages)
+    return word_adjustment(counts, words, tokens, classes, averages)
 
 
 def _word_counts(texts: list[str]) -> tuple[sparse.csr_array, np.ndarray]:

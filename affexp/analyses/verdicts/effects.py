@@ -1,5 +1,6 @@
 """The claims about ratings, their tests on class means, and the verdicts that follow."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,9 @@ from affexp.study.stages import Study
 
 # Each is tested beyond those before it, and any further axis beyond all three.
 IN_THE_PLANE = ("valence", "curvature", "arousal")
+
+# The config keys that decide `effect_tests`, for `cached`.
+TEST_KEYS = ("analysis.permutations", "analysis.alpha", "norms")
 
 # By the name of the set of norms, and then of the effect.
 Tests = dict[str, dict[str, LayerTest | Omitted]]
@@ -64,15 +68,51 @@ def effect(study: Study, norms: MatchedNorms, name: str) -> Effect:
 def effect_tests(study: Study, grams: Grams) -> Tests:
     """Every effect of every set of norms, in each layer of these Gram matrices."""
 
+    def run(one: Effect) -> LayerTest:
+        own, draws = grams.within(one.rated.classes), study.settings.analysis.permutations
+        return carried_test(own, one.covariates, one.target, draws, study.settings.seed)
+
     def test(norms: MatchedNorms, name: str) -> LayerTest:
-        found, settings = effect(study, norms, name), study.settings
-        own, draws = grams.within(found.rated.classes), settings.analysis.permutations
-        return carried_test(own, found.covariates, found.target, draws, settings.seed)
+        plain = effect(study, norms, name)
+        found, alpha = run(plain), study.settings.analysis.alpha
+        if (found.p >= alpha).all():
+            return found
+        for rival, stricter in _rivals(study, norms, name, plain):
+            if run(rival).p_corrected.min() < alpha:
+                found &= run(stricter)
+        return found
 
     return {
         norms.name: {name: attempt(test, norms, name) for name in effect_names(norms)}
         for norms in study.norms
     }
+
+
+def _rivals(
+    study: Study, norms: MatchedNorms, name: str, plain: Effect
+) -> Iterator[tuple[Effect, Effect]]:
+    """What could pass for this effect, each with the stricter test to pass where it shows.
+
+    The stricter tests alone would miss the effect in a model that has nothing else.
+    """
+    if name == "valence":
+        # Ratings correlate, so a line along any of them follows valence.
+        for axis in norms.axes[1:]:
+            rated = attempt(rated_classes, study, norms, ("valence", axis))
+            if isinstance(rated, RatedClasses):
+                valence, other = np.hsplit(rated.ratings, 2)
+                if adds_to(valence, other[:, 0]):
+                    yield (
+                        Effect(rated, Covariates(valence[:, :0], valence), other[:, 0]),
+                        Effect(rated, Covariates(other[:, :0], other), valence[:, 0]),
+                    )
+    elif name != "curvature":
+        # Valence is rated with error, so arousal can make up for what its curves miss of a V.
+        axes, (square, absolute) = plain.covariates.axes, np.hsplit(plain.covariates.curves, 2)
+        yield (
+            Effect(plain.rated, Covariates(axes, plain.target[:, None]), absolute[:, 0]),
+            Effect(plain.rated, Covariates(np.hstack([axes, absolute]), square), plain.target),
+        )
 
 
 def effect_findings(study: Study, tests: Tests, family: str, claim: str) -> Findings:

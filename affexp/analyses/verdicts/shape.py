@@ -5,7 +5,7 @@ import numpy as np
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry.class_means import class_means
 from affexp.analyses.geometry.rated import RatedClasses, rated_classes
-from affexp.analyses.verdicts.effects import Tests, effect_findings, effect_tests
+from affexp.analyses.verdicts.effects import TEST_KEYS, Tests, effect_findings, effect_tests
 from affexp.numerics.geometry.outliers import RATIO
 from affexp.numerics.inference.shape import Grams
 from affexp.results import Findings, attempt, by_layer
@@ -16,7 +16,7 @@ def layer_grams(study: Study) -> Grams:
     return Grams.of(class_means(study, layer) for layer in study.layers)
 
 
-@cached("analysis.permutations", "norms")
+@cached(*TEST_KEYS)
 def shape_tests(study: Study) -> Tests:
     return effect_tests(study, layer_grams(study))
 

@@ -12,6 +12,9 @@ from affexp.numerics.inference.permutation import ROUNDING
 SHARE = 0.5
 # As a share of the mean eigenvalue. It only steadies words that always occur together.
 _LEAST_PENALTY = 1e-7
+LENGTH_BANDS = 12
+# A text whose unfitted share is smaller holds only words that are fitted in full.
+_FITTED = 1e-3
 _CHUNK_COLUMNS = 256
 
 
@@ -33,28 +36,42 @@ class Adjustment:
 
 
 def word_adjustment(
-    shares: sparse.csr_array, lengths: np.ndarray, averages: sparse.csr_array
+    counts: sparse.csr_array,
+    words: np.ndarray,
+    tokens: np.ndarray,
+    classes: np.ndarray,
+    averages: sparse.csr_array,
 ) -> Adjustment:
     """The ridge regression of any vectors on the items' words and lengths, seen through means.
 
-    `shares` is items x words, `lengths` is items x functions of length, and each row of `averages`
-    weighs the items of one mean. The lengths are not penalised. The words get the least penalty
-    that keeps them within SHARE, so a large corpus is fitted by least squares. Nothing here depends
-    on the vectors, so one factorisation serves every layer.
+    `counts` is items x the common words. `words` and `tokens` are each item's whole length, and
+    `classes` its class. Each row of `averages` weighs the items of one mean.
+
+    The common words get the least penalty that keeps them within SHARE, so a large corpus is fitted
+    by least squares. Nothing here depends on the vectors, so one fit serves every layer.
     """
-    items = shares.shape[0]
-    left, sizes, _ = np.linalg.svd(np.column_stack([np.ones(items), lengths]), full_matrices=False)
+    shares = sparse.csr_array(counts / tokens[:, None])
+    gram = (shares.T @ shares).toarray()
+    penalty = _penalty(np.linalg.eigvalsh(gram).clip(0), SHARE * len(words))
+    # Words too rare to fit can still carry a class's meaning, in proportion to their share of the
+    # text. So each class has a slope on that share, and only what does not grow with it is left.
+    unfitted = 1 - counts @ (gram.diagonal() / (gram.diagonal() + penalty)) / words
+    slopes = np.eye(classes.max() + 1)[classes] * np.where(unfitted > _FITTED, unfitted, 0)[:, None]
+    left, sizes, _ = np.linalg.svd(np.hstack([_lengths(words, tokens), slopes]), False)
     basis = left[:, sizes > ROUNDING * sizes[0]]
-    overlap = shares.T @ basis
-    values, axes = np.linalg.eigh((shares.T @ shares).toarray() - overlap @ overlap.T)
-    used = values > ROUNDING * values.max(initial=ROUNDING)
-    values, axes = values[used], axes[:, used]
-    penalty = _penalty(values, SHARE * items)
-    of_words = ((averages @ shares).toarray() - averages @ basis @ overlap.T) @ axes
-    of_words = of_words / (values + penalty) @ axes.T
-    of_lengths = averages @ basis - of_words @ overlap
+
+    overlap, means = shares.T @ basis, averages @ basis
+    gram += penalty * np.eye(len(gram)) - overlap @ overlap.T
+    of_words = np.linalg.solve(gram, (averages @ shares).toarray().T - overlap @ means.T).T
     design = sparse.hstack([shares, sparse.csr_array(basis)], "csr")
-    return Adjustment(design, np.hstack([of_words, of_lengths]))
+    return Adjustment(design, np.hstack([of_words, means - of_words @ overlap]))
+
+
+def _lengths(words: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """A constant, smooth functions of length, and bands that can follow any curve."""
+    edges = np.quantile(tokens, np.arange(1, LENGTH_BANDS) / LENGTH_BANDS)
+    smooth = [np.ones(len(words)), np.log(words), 1 / words, np.log(tokens), 1 / tokens]
+    return np.column_stack([*smooth, tokens[:, None] > edges])
 
 
 def _penalty(values: np.ndarray, freedom: float) -> float:
