@@ -61,3 +61,9 @@ def test_outliers_are_counted_and_do_not_move_the_means():
     assert (clean.outliers, wild.outliers) == (0, 3)
     assert wild.means == pytest.approx(clean.means, abs=0.15)
     assert wild.scale == pytest.approx(clean.scale, rel=0.03)
+
+
+def test_massive_dimensions_hide_no_outlier():
+    vectors = np.random.default_rng(0).normal(size=(200, 20)) * [1000, *[1] * 19]
+    vectors[7, 1:] *= 100
+    assert fold_means(vectors, np.split(np.arange(200), 2), np.arange(200) % 5).outliers == 1
