@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 from importlib import import_module
+from itertools import cycle
 from pathlib import Path
 from typing import get_args
 
@@ -129,6 +130,8 @@ def produced(tiny_model, tiny_scorer):
     """The names of a full run's metrics, tables and series."""
     labels = (*LABELS, "disgust", "surprise")
     texts = random_texts(np.resize([3, 5, 9, 7, 4], 720))
+    # Only classes that differ have dimensions.
+    texts = [f"{text} {label}" for text, label in zip(texts, cycle(labels), strict=False)]
     settings = make_settings(
         model=tiny_model("llama"),
         analysis={

@@ -67,7 +67,7 @@ def _residual_grams(study: Study) -> Grams:
 def _adjustment(study: Study) -> Adjustment:
     """For the kept items, class by class, and for the mean of each fold and class."""
     readings, selection = study.readings, study.selection
-    if not any(text.strip() for text in readings.texts or ()):
+    if readings.texts is None or not any(text.strip() for text in readings.texts):
         raise Undefined("these vectors come without texts. Add `texts` to the features.")
     items = np.concatenate(selection.members)
     counts, words = _word_counts([readings.texts[item] for item in items])

@@ -124,7 +124,7 @@ def effect_findings(study: Study, tests: Tests, family: str, claim: str) -> Find
             verdict = Verdict(claim.format(name), None, test.reason, norms)
             findings |= Findings(omitted={f"{metric}_p": test.reason}, verdicts=(verdict,))
             continue
-        p, passed = float(test.p_corrected.min()), np.count_nonzero(test.p_corrected < alpha)
+        p, passed = float(test.p_corrected.min()), int((test.p_corrected < alpha).sum())
         evidence = f"p = {p:.2g}, {passed} of {len(study.layers)} layers{selection_note(study)}"
         findings |= Findings(
             {f"{metric}_p": p, f"{metric}_layers": passed},
