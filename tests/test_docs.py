@@ -131,7 +131,8 @@ def produced(tiny_model, tiny_scorer):
     labels = (*LABELS, "disgust", "surprise")
     texts = random_texts(np.resize([3, 5, 9, 7, 4], 720))
     # Only classes that differ have dimensions.
-    texts = [f"{text} {label}" for text, label in zip(texts, cycle(labels), strict=False)]
+    hints = zip(texts, cycle(labels), cycle([True, True, False]), strict=False)
+    texts = [f"{text} {label * hinted}" for text, label, hinted in hints]
     settings = make_settings(
         model=tiny_model("llama"),
         analysis={

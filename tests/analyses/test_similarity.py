@@ -1,6 +1,3 @@
-from functools import reduce
-from operator import or_
-
 import numpy as np
 import pytest
 
@@ -55,18 +52,16 @@ def test_says_why_runs_cannot_be_compared():
         compare_geometries(run, Outcome(Findings(), {}, {}))
 
 
-def test_shared_class_sizes_do_not_make_two_runs_alike():
-    gold = np.repeat(np.arange(8), np.geomspace(10, 300, 8).astype(int))
+def test_runs_are_compared_on_classes_of_equal_size():
+    gold = np.repeat(np.arange(8), np.arange(5, 85, 10) + 5)[:320]
+    study = altered(plane_study(layers=1), gold=gold)
+    whole = alignment.analyse(study)
+    both = whole | equal_sizes.analyse(study)
+    cut = alignment.analyse(study.with_analysis(items_per_class=10))
 
-    def run(seed, *analyses):
-        features = np.random.default_rng(seed).normal(size=(1, len(gold), 150)).astype("f4")
-        features[0, :, :8] += 1.7 * np.eye(8)[gold]
-        study = altered(plane_study(), features=features, gold=gold, groups=None)
-        found = reduce(or_, (analysis.analyse(study) for analysis in analyses))
-        return Outcome(found, study.settings.model_dump(), {})
-
-    def rho(*analyses):
-        runs = run(0, *analyses), run(1, *analyses)
+    def rho(first):
+        runs = (Outcome(found, study.settings.model_dump(), {}) for found in (first, cut))
         return compare_geometries(*runs, 19, 0).metrics["similarity/best_rho"]
 
-    assert rho(alignment) > 0.5 > rho(alignment, equal_sizes)
+    assert rho(both) == pytest.approx(1)
+    assert rho(whole) < 0.9

@@ -80,7 +80,13 @@ def norms_of(labels, **keys):
 def test_every_layout_gives_the_same_ratings(tmp_path, key, name, content):
     (tmp_path / name).write_bytes(content.encode())
     glasgow, own = norms_of(LABELS, primary="glasgow", **{key: str(tmp_path / name)})
-    assert (glasgow.name, own.name, own.ratings) == ("glasgow", key, EXPECTED)
+    plane = {label: Rating(one.word, one.values[:2]) for label, one in own.ratings.items()}
+    assert (glasgow.name, own.name, plane) == ("glasgow", key, EXPECTED)
+    dominance = {one.values[2:] for one in own.ratings.values()}
+    if name.startswith(("own", "ratings")):
+        assert dominance == {()}
+    else:
+        assert dominance in ({(0.3,)}, {(0.5,)}, {(-0.5,)}, {(5,)})
 
 
 def test_anew_is_hinted_at_until_the_variable_names_it(tmp_path, monkeypatch):

@@ -21,14 +21,20 @@ def with_own(metrics):
 
 def test_the_primary_norms_lead():
     run = outcome({f"alignment/{norms}/best_r2": 0.5 for norms in ("anew", "nrc_vad")})
-    assert list(headline_rows(run)) == ["Alignment with ANEW", "Alignment with NRC-VAD"]
+    assert list(headline_rows(run)) == [
+        "Paper: alignment with ANEW",
+        "Paper: alignment with NRC-VAD",
+    ]
     run = replace(run, provenance={"primary_norms": "nrc_vad"})
-    assert list(headline_rows(run)) == ["Alignment with NRC-VAD", "Alignment with ANEW"]
+    assert list(headline_rows(run)) == [
+        "Paper: alignment with NRC-VAD",
+        "Paper: alignment with ANEW",
+    ]
 
 
 def test_only_built_in_counts_of_layers_are_shown_as_a_share():
     rows = headline_rows(with_own({"my_layers": 2}))[STEP]
-    rows += headline_rows(outcome({"spectrum/eigengap_layers": 2}))["Spectrum and Isomap"]
+    rows += headline_rows(outcome({"spectrum/eigengap_layers": 2}))["Paper: spectrum and Isomap"]
     assert [value for _, value, _ in rows] == ["2", "2 of 3"]
 
 

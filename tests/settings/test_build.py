@@ -17,6 +17,7 @@ def test_a_preset_changes_its_own_section_only(group, name):
     if (group, name) == ("protocol", "paper"):
         assert (chosen.analysis.items, chosen.analysis.min_class_count) == ("correct", 100)
         own["analysis"] = {"items", "min_class_count", "isomap_distance"}
+        own |= {"prompt": {"chat"}, "steering": {"route", "layers", "chat", "prompts", "samples"}}
     assert chosen.model_dump(exclude=own) == default.model_dump(exclude=own)
 
 
