@@ -141,7 +141,10 @@ CASES = (
     _case("noise in 30 layers", [], (*RATINGS, *_R), gains=np.ones(30)),
     Case("equidistant classes", equidistant, (*RATINGS, "leading axis"), ("dimensions",)),
     Case("random labels, own answers", own_answers, (*RATINGS, "dimensions")),
-    Case("sizes follow valence", partial(sizes_follow_valence, signal=0), ("alignment",)),
+    # This test is exact, with no margin under 5%, so its rate is measured more closely.
+    Case(
+        "sizes follow valence", partial(sizes_follow_valence, signal=0), ("alignment",), worlds=1600
+    ),
     Case("the same, with a plane", partial(sizes_follow_valence, signal=1), (), ("alignment",)),
     _case(
         "valence line",
