@@ -138,7 +138,6 @@ CASES = (
         "steering: a direction that wrecks a fifth of the texts",
         World(0, random_spread=0.3, samples=128, wrecks=0.2),
         absent=_CLAIM,
-        held_out=True,
     ),
     Case("steering: a planted effect", World(7), present=_CLAIM, covered=INTERVALS),
     Case(
@@ -152,7 +151,6 @@ CASES = (
         World(1, random_spread=0.2, base=0, spread=0.7),
         present=_CLAIM,
         covered=INTERVALS,
-        held_out=True,
     ),
-    Case("steering: an untrained model", untrained_model, absent=_CLAIM, worlds=20, held_out=True),
+    Case("steering: an untrained model", untrained_model, absent=_CLAIM, worlds=20),
 )
