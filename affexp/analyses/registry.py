@@ -50,7 +50,7 @@ ANALYSES = (
     Analysis("shape", "spectrum/dimensions", dimensions.analyse, claims=("dimensions",)),
     Analysis("intervals", "intervals", intervals.analyse),
     Analysis("uncertainty", "uncertainty", paper_model.analyse),
-    Analysis("confidence", "confidence", confidence.analyse, claims=("confidence beyond words",)),
+    Analysis("confidence", "confidence", confidence.analyse, claims=(confidence.CLAIM,)),
     Analysis("controls", "control", controls.analyse),
     Analysis("steering", "steering", generation.analyse, generation.check, claims=("steering",)),
 )

@@ -212,20 +212,12 @@ def _too_few(readings: Activations, settings: Settings) -> str:
 
 
 def deal_folds(
-    groups: np.ndarray,
-    stratum: np.ndarray,
-    fold_count: int,
-    draw: np.random.Generator,
-    *,
-    balance: bool = False,
+    groups: np.ndarray, stratum: np.ndarray, fold_count: int, draw: np.random.Generator
 ) -> np.ndarray:
     """Each item's fold, from 0. Whole groups are dealt to the folds in turn, in each stratum.
 
     Groups that mix strata, as a subject's trials do, are dealt as one stratum of their own.
-    `balance` is for a user's groups, of any size and mix: it evens out the items instead.
     """
-    if balance:
-        return balanced_folds(groups, stratum, stratum, fold_count, draw)
     _, first_item, group = np.unique(groups, return_index=True, return_inverse=True)
     group_stratum = stratum[first_item]
     group_stratum[group[stratum != group_stratum[group]]] = -1
