@@ -35,7 +35,11 @@ dataset:
   split: null
   text_column: null
   label_column: null
+  label_columns: null
+  rating_columns: null
   group_column: null
+  bad_rows: refuse
+  mask_emotion_words: false
   label_names: null
   label_map: {}
   max_per_class: null
@@ -108,6 +112,34 @@ steering:
   repetition_penalty: 1.45
   scorer: distilbert/distilbert-base-uncased-finetuned-sst-2-english
   scorer_label: positive
+
+transfer:  # the second corpus of analysis=transfer
+  name: file
+  path: null
+  subset: null
+  split: null
+  text_column: null
+  label_column: null
+  label_columns: null
+  rating_columns: null
+  group_column: null
+  bad_rows: refuse
+  mask_emotion_words: false
+  label_names: null
+  label_map: {}
+  max_per_class: null
+  seed: 0
+
+vectors:
+  layer: auto  # two thirds of the depth
+  neutral: null  # a file of neutral texts; null takes the bundled ones
+  neutral_variance: 0.5
+  top_tokens: 10
+  steer: auto  # where the model writes text
+  strength: 0.3
+  prompts: [He feels, She feels, I feel]
+  random_directions: 19
+  gguf: auto  # where the gguf package is installed
 
 norms:
   primary: auto

@@ -33,6 +33,7 @@ PAGES = {
 REFERENCE = PAGES[ROOT / "docs/reference.md"]
 # UMAP takes long to compile, and similarity is a command of its own.
 NOT_IN_THIS_RUN = r"umap|^similarity\b"
+SUFFIXES = ("md", "txt", "npz", "safetensors", "csv")
 COMMANDS = sorted(
     set(
         re.findall(
@@ -56,6 +57,9 @@ def test_the_reference_lists_every_key_with_its_default():
     defaults |= {
         f"{group}.{key}": value for group, keys in settings.items() for key, value in keys.items()
     }
+    second = {key: defaults.pop(f"transfer.{key}") for key in settings["dataset"]}
+    assert second == settings["dataset"] | {"name": "file"}
+    defaults["transfer.*"] = None
     documented = {key.strip("` "): default.strip() for key, default, _ in rows(section("Keys"))}
     assert documented.keys() == defaults.keys()
     for key, default in documented.items():
@@ -86,7 +90,7 @@ def test_every_key_that_a_page_or_a_message_names_exists():
     for text in [*PAGES.values(), *(one for one in strings if isinstance(one, str) and " " in one)]:
         prose = re.sub(r"```python.*?```", "", text, flags=re.DOTALL)
         for group, key in re.findall(rf"(?<![\w./-])({groups})\.([a-z_]+)", prose):
-            assert key in settings[group] or key in ("md", "txt"), f"{group}.{key}"
+            assert key in settings[group] or key in SUFFIXES, f"{group}.{key}"
 
 
 @pytest.mark.parametrize("command", COMMANDS)

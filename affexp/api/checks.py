@@ -89,10 +89,15 @@ def _check_model(study: Study) -> None:
                 "analysis.classes and analysis.items_per_class."
             )
         return
-    if prompted.checkpoint.kind == "encoder" and settings.analysis.items != "all":
+    if not prompted.asks and settings.analysis.items != "all":
+        cause = (
+            f"{prompted.checkpoint.name} has no head that writes text"
+            if prompted.checkpoint.kind == "encoder"
+            else "With protocol=bare the model is asked nothing"
+        )
         raise AffexpError(
-            f"{prompted.checkpoint.name} has no head that writes text, so it gives no answer and "
-            "no item is correct or incorrect. Set analysis.items=all."
+            f"{cause}, so it gives no answer and no item is correct or incorrect. "
+            "Set analysis.items=all."
         )
     if settings.model.quantization and find_spec("bitsandbytes") is None:
         raise AffexpError('model.quantization needs an extra: pip install ".[quantization]".')

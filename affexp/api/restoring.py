@@ -68,6 +68,7 @@ def _settings(outcome: Outcome) -> Settings:
         saved["seed"],
         saved.get("cache", True),
         dataset=saved["dataset"],
+        prompt=saved["prompt"],
         protocol=saved["protocol"],
         analysis={key: value for key, value in saved["analysis"].items() if key != "steps"},
     )

@@ -40,6 +40,8 @@ class LabelTree:
         A label's score covers the shortest run of its tokens that no other label has. One that
         begins another, as "joy" begins "joyful", also has to stop: it is not continued into one.
         """
+        if not self.spellings:
+            return logits.new_empty((len(logits), 0), dtype=torch.float32)
         log_p = logits.float().log_softmax(-1)
         place = {node: index for index, node in enumerate(self.nodes)}
         scores = []

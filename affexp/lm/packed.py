@@ -71,7 +71,7 @@ def pack(lengths: Sequence[int]) -> list[list[int]]:
 
 def packed_length(task: Task, prompt: Prompt, prefix_length: int) -> int:
     """The tokens that a prompt takes in a row: its own after the prefix, and the label tree's."""
-    return len(prompt.ids) - prefix_length + len(task.labels.nodes) - 1
+    return len(prompt.ids) - prefix_length + len(task.labels.nodes[1:])
 
 
 def read_prefix(task: Task, ids: Sequence[int]) -> Prefix:

@@ -46,7 +46,7 @@ def read_plain(task: Task, prompts: Sequence[Prompt]) -> ForwardOutput:
     with summing(task, inputs["input_ids"], weights) as sums:
         states = (model.network.base_model if model.kind == "causal" else model.body)(**inputs)
     scores = torch.empty(len(prompts), 0)
-    if model.kind != "encoder":
+    if task.labels.spellings:
         at_node: dict[tuple[int, ...], Tensor] = {}
         for branch in task.labels.branches:
             if model.kind == "causal":

@@ -14,6 +14,9 @@ _MARK = "\ue000message\ue000"
 # Some chat templates print today's date, which would change the readings from day to day.
 _TEMPLATE_DATE = date(2024, 7, 26)
 
+# Sofroniew et al. average a story from its 50th token, by when its emotion has come out.
+_LATE_TOKEN = 50
+
 Offsets = list[tuple[int, int]]
 
 
@@ -28,9 +31,12 @@ class Prompt:
     def pooled(self, pooling: str) -> range:
         """The positions that `protocol.pooling` averages over."""
         length = len(self.ids)
-        return {"text": self.text, "prompt": range(length), "last": range(length - 1, length)}[
-            pooling
-        ]
+        return {
+            "text": self.text,
+            "late": self.text[min(_LATE_TOKEN - 1, len(self.text) // 2) :],
+            "prompt": range(length),
+            "last": range(length - 1, length),
+        }[pooling]
 
 
 class MessageEncoder:
@@ -51,6 +57,15 @@ class MessageEncoder:
             self.closing = f" {cue}{self.closing}"
         added = tokenizer.added_tokens_decoder
         self._control = {token: added[token].content for token in added if added[token].special}
+
+    def open_with_start_token(self) -> None:
+        """Put a start token before the message, unless the tokenizer or the template does.
+
+        A causal model's first token has a huge activation, whichever token it is. Inside a mean
+        over the text, that would drown the rest and encode the text's length.
+        """
+        if not self.opening and self.encode("a")[0][0] not in self._control:
+            self.opening = self.tokenizer.bos_token or self.tokenizer.eos_token or "\n"
 
     def encode(self, message: str, reply: str = "") -> tuple[list[int], Offsets]:
         """The ids, and for each the characters that it covers, counted from the message's start."""

@@ -18,7 +18,7 @@ class Question:
     """The wording around each text.
 
     `words` holds the word shown for each label. `orders` is the number of orders in which they
-    are listed, or None for one order per item.
+    are listed, or None for one order per item. With no `words`, the model is asked nothing.
     """
 
     template: str
@@ -31,8 +31,12 @@ class Question:
 
     @classmethod
     def of(cls, settings: Settings, labels: Sequence[str], kind: Kind) -> "Question":
-        if kind == "encoder":
+        if kind == "encoder" or (not labels and "{labels}" in settings.prompt.template):
             return cls("{text}", cue="", cue_in_reply=False, chat=False, words=(), orders=1, seed=0)
+        if settings.protocol.answer == "none" or not labels:
+            prompt = settings.prompt
+            frame = prompt.template.strip(), prompt.cue.strip(), settings.protocol.cue_in_reply
+            return cls(*frame, prompt.chat, words=(), orders=1, seed=0)
         shown = {key.strip().casefold(): word for key, word in settings.prompt.label_words.items()}
         words = tuple(shown.get(label.casefold(), label).strip() for label in labels)
         if len({word.casefold() for word in words} - {""}) < len(words):

@@ -58,18 +58,20 @@ class Reader:
             model.tokenizer, question.chat, question.cue, question.cue_in_reply
         )
         causal = model.kind == "causal"
+        if causal and not question.words:
+            self._encoder.open_with_start_token()
         labels = (
             continuing_labels(self._encoder, question)
-            if causal
+            if causal and question.words
             else decoder_labels(model.tokenizer, question)
         )
         self._first_token = protocol.answer == "first_token"
-        generates = protocol.answer != "score" and model.kind != "encoder"
+        generates = protocol.answer != "score" and bool(question.words)
         longest_label = max(map(len, labels.spellings), default=0)
         new_tokens = max(protocol.max_new_tokens, longest_label + 1) if generates else 0
         sites = find_sites(model, protocol.site)
         self.task = Task(model, sites, protocol.pooling, question, labels, new_tokens)
-        self._answer_tokens = max(new_tokens, *map(len, labels.nodes)) if causal else 0
+        self._answer_tokens = max([new_tokens, *map(len, labels.nodes)]) if causal else 0
         self.prompter = Prompter(
             self._encoder,
             question,

@@ -60,13 +60,17 @@ class ModelSettings(Section):
 
 
 class DatasetSettings(Section):
-    name: Literal["goemotions", "demo", "file", "hub", "features", "eeg"]
+    name: Literal["goemotions", "demo", "emobank", "stories", "file", "hub", "features", "eeg"]
     path: str | tuple[str, ...] | None
     subset: str | None
     split: str | None
     text_column: str | None
     label_column: str | None
+    label_columns: tuple[str, ...] | None
+    rating_columns: str | tuple[str, ...] | None
     group_column: str | None
+    bad_rows: Literal["refuse", "skip"]
+    mask_emotion_words: bool
     label_names: str | tuple[str, ...] | None
     label_map: dict[str, str | None]
     max_per_class: Count | None
@@ -89,10 +93,10 @@ class PromptSettings(Section):
 
 class ProtocolSettings(Section):
     label_orders: Literal["per_item"] | Count
-    answer: Literal["score", "generate", "first_token"]
+    answer: Literal["score", "generate", "first_token", "none"]
     cue_in_reply: bool
     debias: bool
-    pooling: Literal["text", "prompt", "last"]
+    pooling: Literal["text", "prompt", "last", "late"]
     site: Literal["block", "attention", "mlp"]
     standardize: bool
     folds: Annotated[StrictInt, Field(ge=2, le=20)]
@@ -152,6 +156,18 @@ class SteeringSettings(Section):
     scorer_label: str
 
 
+class VectorsSettings(Section):
+    layer: Literal["auto"] | StrictInt
+    neutral: str | None
+    neutral_variance: Annotated[float, Field(ge=0, lt=1)]
+    top_tokens: Count
+    steer: Literal["auto"] | bool
+    strength: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    prompts: Annotated[tuple[str, ...], Field(min_length=1)]
+    random_directions: Several
+    gguf: Literal["auto"] | bool
+
+
 class NormsSettings(Section):
     primary: Literal["auto"] | NormsName
     axes: tuple[str, ...]
@@ -174,6 +190,8 @@ class Settings(Section):
     protocol: ProtocolSettings
     analysis: AnalysisSettings
     steering: SteeringSettings
+    transfer: DatasetSettings
+    vectors: VectorsSettings
     norms: NormsSettings
     _presets: Presets = PrivateAttr(Presets())
 
@@ -191,4 +209,13 @@ class Settings(Section):
                     f"analysis.{key}={count} leaves folds empty: make it at least "
                     f"protocol.folds={self.protocol.folds}"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def lists_labels_only_to_ask(self) -> Self:
+        if self.protocol.answer == "none" and "{labels}" in self.prompt.template:
+            raise ValueError(
+                "protocol.answer=none asks no question, so prompt.template cannot hold {labels}: "
+                "use protocol=bare, or a template without it"
+            )
         return self

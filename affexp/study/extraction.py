@@ -37,13 +37,15 @@ class PromptedModel:
         self.checkpoint = find_checkpoint(settings.model.name, settings.model.revision, cache)
         self.dtype = choose_dtype(settings.model, self.checkpoint.stored_dtype)
         self.question = Question.of(settings, labels, self.checkpoint.kind)
-        self.generates = settings.protocol.answer != "score" and self.checkpoint.kind != "encoder"
+        self.asks = bool(self.question.words)
+        self.generates = self.asks and settings.protocol.answer != "score"
 
     @cached_property
     def key(self) -> str:
         """A hash of all that decides a text's reading. The commit covers the chat template."""
         model, protocol = self.settings.model, self.settings.protocol
         answer = {
+            "none": None,
             "score": None,
             "generate": protocol.max_new_tokens,
             "first_token": ("first_token", protocol.max_new_tokens),
@@ -147,7 +149,7 @@ class Extraction:
 
     def _answers(self) -> dict[str, Any]:
         prompted = self._prompted
-        if prompted.checkpoint.kind == "encoder":
+        if not prompted.asks:
             return {"answers": None}
         raw, generated = self._stored.gather("scores"), self._stored.gather("generated")
         orders = prompted.orders(self._corpus.texts)

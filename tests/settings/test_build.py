@@ -18,6 +18,8 @@ def test_a_preset_changes_its_own_section_only(group, name):
         assert (chosen.analysis.items, chosen.analysis.min_class_count) == ("correct", 100)
         own["analysis"] = {"items", "min_class_count", "isomap_distance"}
         own |= {"prompt": {"chat"}, "steering": {"route", "layers", "chat", "prompts", "samples"}}
+    if (group, name) == ("protocol", "bare"):
+        own["prompt"] = {"template", "cue", "chat"}
     assert chosen.model_dump(exclude=own) == default.model_dump(exclude=own)
 
 
@@ -34,7 +36,7 @@ def test_the_papers_checkpoints():
     [
         ({"analysis": {"permutations": "abc"}}, r"analysis\.permutations='abc' .*integer"),
         ({"analysis": {"isomap_k": 0}}, r"analysis\.isomap_k=0 should be 'auto', or .* 1"),
-        ({"protocol": {"pooling": "x"}}, "'text', 'prompt' or 'last'"),
+        ({"protocol": {"pooling": "x"}}, "'prompt', 'last' or 'late'"),
         ({"analysis": {"min_class_count": 3}}, r"at least protocol\.folds"),
         ({"analysis": {"distanse": 1}}, "not a known key"),
         ({"prompt": {"template": "no field"}}, "exactly once"),
