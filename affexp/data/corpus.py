@@ -1,7 +1,7 @@
-"""The two kinds of input: labelled texts, and labelled vectors."""
+"""The two kinds of input: labelled or rated texts, and labelled vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -15,9 +15,12 @@ NO_ANSWER = -1
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Labelled texts. `labels` is sorted, and `gold` holds each text's index into it.
+    """Texts with labels, ratings or both.
 
-    `user_groups` numbers the groups of `dataset.group_column`, joined through copies.
+    `labels` is sorted, and `gold` holds each text's index into it. Without labels, `labels` is
+    empty and `gold` is NO_ANSWER throughout. `ratings` gives each text's float64 value, or NaN,
+    under each rating's name. `user_groups` numbers the writers, documents or topics, joined
+    through copies.
     """
 
     texts: tuple[str, ...]
@@ -26,6 +29,7 @@ class Corpus:
     notices: tuple[str, ...] = ()
     origins: Origins | None = None
     user_groups: np.ndarray | None = None
+    ratings: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -37,8 +41,8 @@ class Corpus:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the texts and their labels, whatever file they came from."""
-        return content_key(self.texts, self.labels, self.gold)
+        """A hash of the texts, labels and ratings, whatever file they came from."""
+        return content_key(self.texts, self.labels, self.gold, *filter(None, [self.ratings]))
 
     @cached_property
     def groups(self) -> np.ndarray:

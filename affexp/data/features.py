@@ -17,6 +17,7 @@ from affexp.data.groups import linked, number_by_first_use, text_copies, user_gr
 from affexp.data.labelling import Naming, label_items
 from affexp.data.npz import StoredArray, open_arrays
 from affexp.data.origins import Origins
+from affexp.data.section import key
 from affexp.data.texts import text_problem
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
@@ -155,7 +156,7 @@ def feature_set(vectors: Vectors, dataset: DatasetSettings) -> FeatureSet:
             raise AffexpError(
                 f"No prediction ({listing(dict.fromkeys(vectors.predictions), 4)}) is one of the "
                 f"labels ({listing(labelling.labels, 4)}). Write both in the same way, or name "
-                "numbers with dataset.label_names."
+                f"numbers with {key('label_names')}."
             )
         if unmatched:
             notices += (f"{unmatched:,} predictions name no label, and count as no answer.",)

@@ -7,10 +7,12 @@ from typing import Any
 from pyarrow.types import is_struct
 
 from affexp.data import limits
+from affexp.data.columns import CorpusColumns
 from affexp.data.files import File
 from affexp.data.items import Items
-from affexp.data.tables import Column, Table
-from affexp.data.texts import corpus_columns, table_items
+from affexp.data.section import choice, key
+from affexp.data.tables import Table
+from affexp.data.texts import table_items
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
@@ -18,12 +20,12 @@ from affexp.settings.schema import DatasetSettings
 def hub_items(dataset: DatasetSettings) -> Items:
     """The items of every split, unless one is named. They are fetched once in a process."""
     if not isinstance(dataset.path, str):
-        raise AffexpError("dataset=hub needs dataset.path: one data set's id or folder.")
+        raise AffexpError(f"{choice('hub')} needs {key('path')}: one data set's id or folder.")
     folder = Path(dataset.path).expanduser()
     local = tuple(File.at(path) for path in sorted(folder.rglob("*")) if path.is_file())
     path = str(folder.absolute()) if local else dataset.path
     named = not dataset.label_names
-    return _read(path, dataset.subset, dataset.split, corpus_columns(dataset), named, local)
+    return _read(path, dataset.subset, dataset.split, CorpusColumns.of(dataset), named, local)
 
 
 @lru_cache(maxsize=2)
@@ -31,14 +33,14 @@ def _read(
     path: str,
     subset: str | None,
     split: str | None,
-    columns: tuple[Column, ...],
+    columns: CorpusColumns,
     named: bool,
     local: tuple[File, ...],
 ) -> Items:
     try:
         import datasets
     except ImportError:
-        raise AffexpError("dataset=hub needs an extra: pip install 'affexp[hub]'.") from None
+        raise AffexpError(f"{choice('hub')} needs an extra: pip install 'affexp[hub]'.") from None
     try:
         if any(file.path.name == "state.json" for file in local):
             loaded = datasets.load_from_disk(path)
@@ -48,8 +50,8 @@ def _read(
     # The library's errors for a missing, gated or malformed data set share no other base.
     except Exception as error:
         raise AffexpError(
-            f"Cannot load the data set {path}. Check dataset.path, dataset.subset and "
-            f"dataset.split; a gated one needs `hf auth login`. The cause: {error!r}"
+            f"Cannot load the data set {path}. Check {key('path')}, {key('subset')} and "
+            f"{key('split')}; a gated one needs `hf auth login`. The cause: {error!r}"
         ) from None
     parts = loaded if isinstance(loaded, dict) else {split or "all": loaded}
     limits.check_rows(path, sum(map(len, parts.values())))
@@ -59,8 +61,8 @@ def _read(
 
 def _table(source: str, part: Any, named: bool) -> Table:
     def column(place: int) -> list[Any]:
-        key = part.column_names[place]
-        values, feature = part[key][:], part.features[key]
+        name = part.column_names[place]
+        values, feature = part[name][:], part.features[name]
         # A column of lists of labels keeps their names one level down.
         names = getattr(getattr(feature, "feature", feature), "names", None)
         return [_label(value, names, named) for value in values] if names else values

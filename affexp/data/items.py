@@ -1,21 +1,32 @@
-"""Labelled texts as a source holds them, before labels are named, merged and capped."""
+"""Texts as a source holds them, before labels are named, merged and capped."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from affexp.data.origins import Origins
 
 
+@dataclass(frozen=True)
+class Groups:
+    """Each item's group as written, which may be private, and its `source` for messages."""
+
+    source: str
+    values: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Items:
-    """`place(item)` says in words where an item came from, for messages.
+    """A source's texts, with their `labels`, their `ratings` by name, or both.
 
-    `groups` holds the cells of `dataset.group_column`, which may be private.
+    `place(item)` says in words where an item came from, for messages.
     """
 
     texts: tuple[str, ...]
-    labels: tuple[str, ...]
+    labels: tuple[str, ...] | None
     place: Callable[[int], str]
     origins: Origins
     notices: tuple[str, ...] = ()
-    groups: tuple[str, ...] | None = None
+    groups: Groups | None = None
+    ratings: Mapping[str, np.ndarray] = field(default_factory=dict)

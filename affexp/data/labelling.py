@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from affexp.data.cells import NUMBER, cell_text, fold, letters, listing
 from affexp.data.corpus import NO_ANSWER
 from affexp.data.decoding import read_text
 from affexp.data.files import find_file
+from affexp.data.section import key
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
@@ -34,11 +35,11 @@ class Naming:
     def of(cls, dataset: DatasetSettings) -> "Naming":
         names: Sequence[str] = dataset.label_names or ()
         if isinstance(names, str):
-            names = read_text(find_file("dataset.label_names", names))[0].strip().split("\n")
+            names = read_text(find_file(key("label_names"), names))[0].strip().split("\n")
         if not all(map(fold, names)) or {"[", "{"} & set(map(fold, names)):
             raise AffexpError(
-                "dataset.label_names must be a list, or a file with one name on each line, and no "
-                "name may be empty."
+                f"{key('label_names')} must be a list, or a file with one name on each line, and "
+                "no name may be empty."
             )
         merges = {
             (_plain(old), None if new is None else fold(new))
@@ -46,7 +47,7 @@ class Naming:
         }
         if len(dict(merges)) < len(merges) or "" in dict(merges).values():
             raise AffexpError(
-                "dataset.label_map must give each label, whatever its case, one name or null."
+                f"{key('label_map')} must give each label, whatever its case, one name or null."
             )
         return cls(tuple(map(fold, names)), dict(merges))
 
@@ -59,13 +60,21 @@ class Naming:
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """A run's classes. `kept` lists the items that stay, and `gold` their places in `labels`."""
+    """A run's classes. `kept` lists the items that stay, and `gold` their places in `labels`.
+
+    `unlabelled` counts the items that were left out for want of one label.
+    """
 
     kept: np.ndarray
     labels: tuple[str, ...]
     gold: np.ndarray
     notices: tuple[str, ...]
     naming: Naming
+    unlabelled: int = 0
+
+    def noting(self, notice: str) -> "Labelling":
+        """The same classes with this notice added."""
+        return replace(self, notices=(*self.notices, notice))
 
     def answers(self, predictions: Sequence[str]) -> np.ndarray:
         """The kept items' predictions, named and merged as their labels were."""
@@ -88,7 +97,7 @@ def label_items(
             raise AffexpError(f"{place(written.index(label))}: {problem}")
     if unknown := merges.keys() - present - set(naming.names):
         raise AffexpError(
-            f"dataset.label_map names {listing(sorted(unknown))}, which no item has. "
+            f"{key('label_map')} names {listing(sorted(unknown))}, which no item has. "
             f"The labels are {listing(sorted(present), 40)}."
         )
     classes = {name: merges.get(name) or name for name in present if not reasons[name]}
@@ -97,16 +106,23 @@ def label_items(
     for reason in sorted(set(reasons.values()) - {""}):
         items = [item for item, label in enumerate(written) if reasons[names[label]] == reason]
         notices.append(left_out(len(items), reason, place(items[0])))
-    _check_classes(labels, notices)
+    _check_classes(labels, notices, present)
     notices += _likely_slips(labels, naming, present)
     index = {name: labels.index(label) for name, label in classes.items()}
     gold = np.array([index.get(names[label], -1) for label in written])
-    kept = _capped(gold, dataset)
-    if len(kept) < (count := np.count_nonzero(gold >= 0)):
-        notices.append(
-            f"dataset.max_per_class={dataset.max_per_class} keeps {len(kept):,} of {count:,} items."
-        )
-    return Labelling(kept, labels, gold[kept], tuple(notices), naming)
+    kept, cap = capped(gold, dataset)
+    return Labelling(kept, labels, gold[kept], (*notices, *cap), naming, int((gold < 0).sum()))
+
+
+def number_advice(numbers: Collection[str]) -> str:
+    """What to do about labels that are numbers: name them, or read them as ratings."""
+    rate = f"If they are ratings, give their column as {key('rating_columns')}=NAME instead"
+    if len(numbers) > limits.CLASSES or not all(n.lstrip("-").isdecimal() for n in numbers):
+        return f"{rate}."
+    return (
+        f"Name them, from 0, with {key('label_names')}=[anger,joy,…] or a file of names; or "
+        f"choose a column of names with {key('label_column')}. {rate}."
+    )
 
 
 def left_out(count: int, reason: str, first: str) -> str:
@@ -124,7 +140,7 @@ def _plain(written: str) -> str:
 
 def _reason_to_drop(name: str, present: Collection[str], merges: dict[str, str | None]) -> str:
     if name in merges:
-        return "" if merges[name] else "whose label dataset.label_map drops"
+        return "" if merges[name] else f"whose label {key('label_map')} drops"
     if not name:
         return "with no label"
     parts = [part.strip("[]() '\"") for part in re.split("[,;|]", name)]
@@ -139,12 +155,12 @@ def _problem(name: str, naming: Naming) -> str:
     if len(name) > limits.LABEL_CHARACTERS:
         return (
             f"the label has {len(name):,} characters, and the limit is {limits.LABEL_CHARACTERS}. "
-            "Is dataset.label_column the right column?"
+            f"Is {key('label_column')} the right column?"
         )
     if naming.names and name not in naming.names and name not in naming.merges:
         return (
-            f"the label {name!r} has no name, since dataset.label_names stands for 0 to "
-            f"{len(naming.names) - 1}. Add it there, or name or drop it with dataset.label_map, "
+            f"the label {name!r} has no name, since {key('label_names')} stands for 0 to "
+            f"{len(naming.names) - 1}. Add it there, or name or drop it with {key('label_map')}, "
             "which also suits labels that count from 1."
         )
     return ""
@@ -153,29 +169,34 @@ def _problem(name: str, naming: Naming) -> str:
 def _likely_slips(labels: Sequence[str], naming: Naming, present: Collection[str]) -> Iterator[str]:
     """Notices about labels that may well be meant, but are more often a slip."""
     if unused := [f"{number} ({n})" for number, n in enumerate(naming.names) if n not in present]:
-        yield f"dataset.label_names counts from 0, and no item has label {listing(unused)}."
+        yield f"{key('label_names')} counts from 0, and no item has label {listing(unused)}."
     spellings = Counter(map(letters, labels))
     if alike := [repr(label) for label in labels if spellings[letters(label)] > 1]:
-        yield f"{listing(alike)} are separate classes. dataset.label_map can merge them."
+        yield f"{listing(alike)} are separate classes. {key('label_map')} can merge them."
     for label in sorted(_MISSING.intersection(labels)):
-        yield f"{label!r} is a class. If it means no label, map it to null in dataset.label_map."
+        yield f"{label!r} is a class. If it means no label, map it to null in {key('label_map')}."
 
 
-def _check_classes(labels: Sequence[str], notices: Sequence[str]) -> None:
+def _check_classes(labels: Sequence[str], notices: Sequence[str], present: Collection[str]) -> None:
+    # A decimal comma makes "3,5" look like two labels.
+    numbers = [name for name in present if NUMBER.fullmatch(name.replace(",", "."))]
+    advice = f" {number_advice(numbers)}" * (2 * len(numbers) > len(present) > 1)
     if len(labels) < 2:
         raise AffexpError(
             f"At least two classes are needed, but the data has {listing(labels) or 'none'}. "
-            + " ".join([*notices, "Check dataset.label_column and dataset.label_map."])
+            + " ".join([*notices, f"Check {key('label_column')} and {key('label_map')}."])
+            + advice
         )
     if len(labels) > limits.CLASSES:
         raise AffexpError(
             f"The data has {len(labels):,} classes ({listing(labels, 4)}), and the limit is "
-            f"{limits.CLASSES}. Check dataset.label_column, or merge some with dataset.label_map."
+            f"{limits.CLASSES}. Check {key('label_column')}, or merge some with "
+            f"{key('label_map')}.{advice}"
         )
 
 
-def _capped(gold: np.ndarray, dataset: DatasetSettings) -> np.ndarray:
-    """The items that `dataset.max_per_class` keeps, in their order.
+def capped(gold: np.ndarray, dataset: DatasetSettings) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The items that `dataset.max_per_class` keeps, in their order, and a notice if it bites.
 
     Each class draws afresh, so its sample depends on neither its name nor the other classes.
     """
@@ -183,4 +204,9 @@ def _capped(gold: np.ndarray, dataset: DatasetSettings) -> np.ndarray:
         np.random.default_rng(dataset.seed).permutation(np.flatnonzero(gold == label))
         for label in range(gold.max() + 1)
     ]
-    return np.sort(np.concatenate([sample[: dataset.max_per_class] for sample in samples]))
+    kept = np.sort(np.concatenate([sample[: dataset.max_per_class] for sample in samples]))
+    count = np.count_nonzero(gold >= 0)
+    notice = (
+        f"{key('max_per_class')}={dataset.max_per_class} keeps {len(kept):,} of {count:,} items."
+    )
+    return kept, (notice,) if len(kept) < count else ()

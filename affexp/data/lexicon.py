@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from affexp.data.cells import NUMBER, cell_text, fold
+from affexp.data.cells import cell_text, fold
 from affexp.data.decoding import read_text
 from affexp.data.files import File
+from affexp.data.ratings import NO_RATING, rating_value
 from affexp.data.tables import Column, Table, read_table
 from affexp.data.tables.delimited import parse_delimited
 from affexp.errors import AffexpError
@@ -23,7 +24,6 @@ _PUBLISHED = {
     "arousal": ("AroMn", "A.Mean.Sum", "AROU", "AROU_M"),
     "dominance": ("DomMn", "D.Mean.Sum", "DOM", "DOM_M"),
 }
-_MISSING = {"", ".", "-", "na", "n/a", "nan", "null"}
 _SECTION = re.compile(
     r'^[ \t"]*(all|male|female) subjects[ \t,;:"]*$', re.IGNORECASE | re.MULTILINE
 )
@@ -58,8 +58,10 @@ def read_lexicon(file: File, further: tuple[str, ...] = (), is_nrc: bool = False
     for number, *row in zip(table.numbers, *cells, strict=True):
         name, *ratings = (fold(cell_text(cell)) for cell in row)
         # Glasgow's second header row has no word.
-        if name and _MISSING.isdisjoint(ratings[: len(PLANE)]):
-            values = (None if r in _MISSING else _number(r, table.place(number)) for r in ratings)
+        if name and NO_RATING.isdisjoint(ratings[: len(PLANE)]):
+            values = (
+                None if r in NO_RATING else rating_value(r, table.place(number)) for r in ratings
+            )
             entries.setdefault(name, []).append(tuple(values))
     if not entries:
         raise AffexpError(f"{file.path} holds no word with both a valence and an arousal.")
@@ -78,11 +80,3 @@ def _table(file: File, columns: tuple[Column, ...]) -> Table:
     for title, section in zip(sections[::2], sections[1::2], strict=True):
         text += section if title.lower() == "all" else "\n" * section.count("\n")
     return parse_delimited(str(file.path), text, columns)
-
-
-def _number(written: str, place: str) -> float:
-    """No rating reaches a thousand, so a comma is a decimal comma."""
-    plain = written.replace(",", ".").replace("−", "-")
-    if not NUMBER.fullmatch(plain):
-        raise AffexpError(f"{place}: the rating {written!r} is not a number. Mend or empty it.")
-    return float(plain)

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import get_args
 
 from affexp.data.cells import fold, listing
 from affexp.data.files import BUNDLED, find_file
 from affexp.data.lexicon import PLANE, Lexicon, read_lexicon
+from affexp.data.word_forms import listed_forms
 from affexp.errors import AffexpError
 from affexp.settings.schema import NormsName, NormsSettings
 
@@ -119,11 +119,5 @@ def _match(name: str, lexicon: Lexicon, words: dict[str, str]) -> MatchedNorms:
 
 def _forms(word: str) -> list[str]:
     """The word itself, then its other forms."""
-    forms = [word, *_families().get(word, ())]
+    forms = [word, *listed_forms(word)]
     return [found for form in forms for found in (SENSES.get(form, form), form)]
-
-
-@cache
-def _families() -> dict[str, list[str]]:
-    lines = (BUNDLED / "word_forms.txt").read_text(encoding="utf-8").splitlines()
-    return {word: line.split() for line in lines if line[0] != "#" for word in line.split()}

@@ -1,6 +1,6 @@
 """The texts of users' tables, with or without labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,24 +10,17 @@ import pyarrow as pa
 
 from affexp.data import limits
 from affexp.data.cells import cell_text, fold
+from affexp.data.columns import CorpusColumns
 from affexp.data.decoding import read_text
 from affexp.data.files import File
-from affexp.data.items import Items
+from affexp.data.items import Groups, Items
 from affexp.data.labelling import left_out
 from affexp.data.origins import Origins, unused_name
+from affexp.data.ratings import rating_values
+from affexp.data.section import key
 from affexp.data.tables import Column, Table, read_table
 from affexp.data.tables.delimited import find_header
 from affexp.errors import AffexpError
-from affexp.settings.schema import DatasetSettings
-
-TEXT_NAMES = (
-    *("text", "texts", "sentence", "utterance", "comment", "comment text", "content", "tweet"),
-    *("tweet text", "message", "body", "review", "post", "document", "situation"),
-)
-LABEL_NAMES = (
-    *("label", "labels", "emotion", "emotions", "emotion label", "class", "category"),
-    *("sentiment", "feeling", "target", "gold", "gold label"),
-)
 
 
 @dataclass(frozen=True)
@@ -40,62 +33,69 @@ class Texts:
     files: tuple[str, ...]
 
 
-def text_column(setting: str, chosen: str | None) -> Column:
-    return Column("text", TEXT_NAMES, setting, chosen, preferred="text")
-
-
-def corpus_columns(dataset: DatasetSettings) -> tuple[Column, ...]:
-    """The columns of the text and the label, then that of the groups if one is chosen."""
-    group = Column("group", ("group",), "dataset.group_column", dataset.group_column)
-    return (
-        text_column("dataset.text_column", dataset.text_column),
-        Column("label", LABEL_NAMES, "dataset.label_column", dataset.label_column),
-        *([group] if group.chosen else []),
-    )
-
-
 @lru_cache(maxsize=2)
-def file_items(files: tuple[File, ...], columns: tuple[Column, ...]) -> Items:
-    limits.check_bytes("dataset.path", sum(file.size for file in files))
-    return table_items((read_table(file, columns[:2]) for file in files), columns)
+def file_items(files: tuple[File, ...], columns: CorpusColumns) -> Items:
+    limits.check_bytes(key("path"), sum(file.size for file in files))
+    return table_items((read_table(file, columns.needed) for file in files), columns)
 
 
-def table_items(tables: Iterable[Table], columns: tuple[Column, ...]) -> Items:
+def table_items(tables: Iterable[Table], columns: CorpusColumns) -> Items:
     """The rows of these tables that have a text, one table after the other."""
     texts: list[str] = []
     labels: list[str] = []
     groups: list[str] = []
+    ratings: dict[str, list[np.ndarray]] = {}
     places: list[tuple[str, str, int]] = []
     notices: list[str] = []
     others: list[pd.DataFrame] = []
+    labelled = False
     for table in tables:
-        text, label, *group = map(table.find, columns)
-        if text == label:
-            raise AffexpError("dataset.text_column and dataset.label_column must differ.")
-        found, remarks = _texts(table, text)
-        written = table.column(label)
+        at = columns.find(table)
+        found, remarks = _texts(table, at.text)
+        rows = list(found)
         texts += found.values()
-        labels += [cell_text(written[row]) for row in found]
-        groups += [cell_text(cells[row]) for cells in map(table.column, group) for row in found]
-        places += [(table.source, table.unit, table.numbers[row]) for row in found]
-        other, refused = _other_columns(table, (text, label), list(found))
+        labelled |= at.label is not None
+        labels += _cells(table, at.label, rows)
+        groups += _cells(table, at.group, rows)
+        for name, place in zip(list(ratings) or at.ratings, at.ratings.values(), strict=True):
+            ratings.setdefault(name, []).append(_ratings(table, place, rows))
+        places += [(table.source, table.unit, table.numbers[row]) for row in rows]
+        other, refused = _other_columns(table, (at.text, at.label, *at.ratings.values()), rows)
         others.append(other)
-        notices += [*_choices(table, columns), *remarks, *refused]
-        limits.check_rows("dataset.path", len(texts))
+        taken = [(columns.text, at.text), (columns.label, at.label)]
+        notices += [*_choices(table, taken), *remarks, *refused]
+        limits.check_rows(key("path"), len(texts))
     sources, _, numbers = zip(*places, strict=True)
     origins = Origins(
         np.array(numbers),
         np.array(sources, dtype=object) if len(others) > 1 else None,
         _stacked(others).copy,
     )
+    group = columns.group
     return Items(
         tuple(texts),
-        tuple(labels),
+        tuple(labels) if labelled else None,
         lambda item: "{}, {} {}".format(*places[item]),
         origins,
         tuple(notices),
-        tuple(groups) or None,
+        Groups(f"{group.setting}={group.chosen}", tuple(groups)) if group else None,
+        {name: np.concatenate(parts) for name, parts in ratings.items()},
     )
+
+
+def _cells(table: Table, place: int | None, rows: Sequence[int]) -> list[str]:
+    """These rows of a column, which are empty if there is no such column."""
+    if place is None:
+        return [""] * len(rows)
+    cells = table.column(place)
+    return [cell_text(cells[row]) for row in rows]
+
+
+def _ratings(table: Table, place: int, rows: Sequence[int]) -> np.ndarray:
+    def origin(item: int) -> str:
+        return f"{table.place(table.numbers[rows[item]])}, column {table.header[place]!r}"
+
+    return rating_values(_cells(table, place, rows), origin)
 
 
 def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -111,7 +111,7 @@ def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _other_columns(
-    table: Table, used: tuple[int, int], rows: list[int]
+    table: Table, used: Collection[int | None], rows: list[int]
 ) -> tuple[pd.DataFrame, list[str]]:
     """These rows of the columns that are not `used`, and a notice for each that pandas refuses.
 
@@ -144,9 +144,9 @@ def unlabelled_texts(files: Sequence[File], column: Column) -> Texts:
     notices: list[str] = []
     for file in files:
         table = _plain_lines(file, column) or read_table(file, [column])
-        found, remarks = _texts(table, table.find(column))
+        found, remarks = _texts(table, place := table.find(column))
         entries += [(text, table.numbers[row], table.source) for row, text in found.items()]
-        notices += _choices(table, [column]) + remarks
+        notices += _choices(table, [(column, place)]) + remarks
     texts, rows, sources = zip(*entries, strict=True)
     return Texts(texts, rows, tuple(notices), sources)
 
@@ -165,9 +165,9 @@ def _plain_lines(file: File, column: Column) -> Table | None:
     )
 
 
-def _choices(table: Table, columns: Sequence[Column]) -> tuple[str, ...]:
+def _choices(table: Table, taken: Iterable[tuple[Column | None, int | None]]) -> tuple[str, ...]:
     """Notices of which columns were taken, where neither the user nor their names say so."""
-    names = [(column, table.header[table.find(column)]) for column in columns]
+    names = [(column, table.header[at]) for column, at in taken if column and at is not None]
     return tuple(
         f"{table.source}: took the column {name!r} as the {column.role}."
         for column, name in names

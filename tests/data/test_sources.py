@@ -9,10 +9,16 @@ from pathlib import Path
 import pytest
 
 from affexp.data import goemotions
+from affexp.data.emobank import EMOBANK
 from affexp.data.files import BUNDLED
 from affexp.errors import AffexpError
 from tests.support.sources import items_of, load
 
+RATED = {
+    "emobank.csv": "id,split,V,A,D,text\nb1,dev,3.0,2.5,1,None\n"
+    'a1,test,4.2,3,2,"Yes, ""so"""\nb2,dev,1,1,3,No\n',
+    "meta.tsv": "id\tdocument\na1\ta\nx\tx\nb1\tb\nb2\tb\n",
+}
 FILES = {
     "emotions.txt": "anger\njoy",
     "train.tsv": '"Say ""hi"" "\t1\ta\nBoth\t0,1\tb\n',
@@ -24,21 +30,49 @@ ITEMS = [('Say "hi"', "joy"), ("NA", "anger"), ("Last  one", "joy")]
 
 @pytest.fixture
 def served(tmp_path, monkeypatch):
-    """A small stand-in for GoEmotions, in a folder that a loopback server shows."""
-    folder = tmp_path / "data" / "goemotions"
-    folder.mkdir(parents=True)
-    for name, content in FILES.items():
-        (folder / name).write_bytes(content.encode())
-        monkeypatch.setitem(goemotions.SHA256, name, hashlib.sha256(content.encode()).hexdigest())
+    """Small stand-ins for the published corpora on a loopback server; GoEmotions' folder."""
     monkeypatch.delenv("AFFEXP_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
-    ) as server:
-        monkeypatch.setattr(goemotions, "URL", f"http://127.0.0.1:{server.server_port}/")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "data")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        for corpus, files in ((EMOBANK, RATED), (goemotions.GOEMOTIONS, FILES)):
+            folder = tmp_path / "data" / corpus.title.lower()
+            folder.mkdir(parents=True)
+            for name, content in files.items():
+                (folder / name).write_bytes(content.encode())
+                checksum = hashlib.sha256(content.encode()).hexdigest()
+                monkeypatch.setitem(corpus.sha256, name, checksum)
+            url = f"http://127.0.0.1:{server.server_port}/{folder.name}/"
+            monkeypatch.setattr(corpus, "url", url)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield folder
         server.shutdown()
+
+
+def test_emobank_is_downloaded_and_grouped_by_document(served):
+    corpus = load("emobank")
+    assert (corpus.texts, corpus.labels) == (("None", 'Yes, "so"', "No"), ())
+    ratings = {name: list(values) for name, values in corpus.ratings.items()}
+    assert ratings == {"v": [3, 4.2, 1], "a": [2.5, 3, 1], "d": [1, 2, 3]}
+    assert list(corpus.user_groups) == [0, 1, 0]
+    assert list(corpus.origins.rows) == [2, 3, 4]
+
+
+def test_a_changed_emobank_is_not_downloaded(served):
+    (served.parent / "emobank" / "meta.tsv").write_text("id\tdocument\n")
+    with pytest.raises(AffexpError, match=r"meta.tsv of EmoBank.*DATA/emobank"):
+        load("emobank")
+
+
+@pytest.mark.skipif(
+    not Path(os.environ.get("AFFEXP_DATA", ""), "emobank", "emobank.csv").exists(),
+    reason="needs the EmoBank files",
+)
+def test_real_emobank():
+    corpus = load("emobank")
+    assert len(corpus.texts) == 10_062
+    documents = corpus.origins.other_columns().assign(group=corpus.groups).groupby("document")
+    assert list(documents["group"].nunique()) == [1] * 136
 
 
 def test_goemotions_rows_are_lines_of_its_files(served):

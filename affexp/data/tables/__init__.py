@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from affexp.data import limits
 from affexp.data.decoding import read_text
 from affexp.data.files import File
+from affexp.data.section import choice
 from affexp.data.tables.delimited import parse_delimited
 from affexp.data.tables.frames import read_parquet
 from affexp.data.tables.records import parse_records
@@ -23,7 +24,7 @@ def read_table(file: File, columns: Sequence[Column]) -> Table:
     if suffix in _UNREAD:
         raise AffexpError(
             f"{source}: cannot read a table from a {suffix} file. Unpack it, or save it as CSV, "
-            "TSV, JSON Lines, JSON, Parquet or xlsx. Vectors go in as dataset=features."
+            f"TSV, JSON Lines, JSON, Parquet or xlsx. Vectors go in as {choice('features')}."
         )
     limits.check_bytes(source, file.size)
     if suffix in (".parquet", ".pq"):

@@ -1,6 +1,6 @@
 """A table of any format, and how its columns are found."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -78,6 +78,11 @@ class Table:
     def noting(self, *notices: str) -> "Table":
         """The same table with these notices added."""
         return replace(self, notices=self.notices + notices)
+
+    def without(self, places: Collection[int | None]) -> "Table":
+        """The same table, in which these columns can no longer be found."""
+        header = ["" if place in places else name for place, name in enumerate(self.header)]
+        return replace(self, header=header)
 
     def place(self, number: int) -> str:
         return f"{self.source}, {self.unit} {number}"
