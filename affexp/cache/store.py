@@ -1,11 +1,13 @@
 """The cache on disk: ROOT/KIND/KEY/PART.safetensors."""
 
+import errno
 import os
 import shutil
 import tempfile
+import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -13,38 +15,69 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
+from rich.filesize import decimal
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from affexp.cache.keys import content_key
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.files import replacing
+from affexp.files import UNFINISHED, replacing
 
 FORMAT = "1"
 DESCRIPTION = "description.txt"
 
+_REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS)
+
 Arrays = dict[str, np.ndarray]
+
+# By its root, the temporary cache that takes what this process cannot write to a read-only one.
+_spares: dict[Path, "Cache"] = {}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """The parts stored under one key. A part is either whole and unaltered, or absent."""
+    """The parts stored under one key. A part is either whole and unaltered, or absent.
+
+    A read-only entry serves what it holds. Parts written to it last until the process ends.
+    """
 
     folder: Path
+
+    @property
+    def root(self) -> Path:
+        """The folder of the whole cache."""
+        return self.folder.parents[1]
+
+    def is_read_only(self) -> bool:
+        """Whether permissions or the file system forbid a new file here. Only a trial can tell."""
+        trial = self.folder / (uuid.uuid4().hex + UNFINISHED)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            trial.touch()
+            trial.unlink()
+        except OSError as error:
+            return error.errno in _REFUSALS
+        return False
 
     def has(self, part: str) -> bool:
         """Whether the part is stored and passes its checksum."""
         path = self._path(part)
-        if not path.exists():
+        try:
+            status = path.stat()
+            return _is_intact(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+        except (FileNotFoundError, NotADirectoryError):
             return False
-        status = path.stat()
-        return _is_intact(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+        except PermissionError:
+            raise AffexpError(
+                f"You may not read {path}. Ask the cache's owner to run "
+                f"`chmod -R a+rX {self.root}`, or set AFFEXP_CACHE to another folder."
+            ) from None
 
     def parts(self) -> list[str]:
         """The names of the intact parts, sorted."""
-        stored = sorted(path.stem for path in self.folder.glob("*.safetensors"))
-        return [part for part in stored if self.has(part)]
+        stored = {path.stem for folder in self._folders() for path in folder.glob("*.safetensors")}
+        return [part for part in sorted(stored) if self.has(part)]
 
     def read(self, part: str, *names: str) -> Arrays:
         """The named arrays of a part, or all if none is named. Check the part with `has` first."""
@@ -55,16 +88,19 @@ class Entry:
         """Store the arrays as one part, with their checksum."""
         # safetensors writes an array's memory as it lies, whatever its strides.
         ordered = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-        path = self._path(part)
-        checksum = _checksum(path, {name: content_key(array) for name, array in ordered.items()})
-        with self._writing(), replacing(path) as unfinished:
-            save_file(ordered, unfinished, {"format": FORMAT, "checksum": checksum})
+        keys = {name: content_key(array) for name, array in ordered.items()}
+        with self._writing() as folder, replacing(path := folder / f"{part}.safetensors") as new:
+            # safetensors makes a file that its owner alone can read, whatever the umask says.
+            new.touch()
+            usual = new.stat().st_mode
+            save_file(ordered, new, {"format": FORMAT, "checksum": _checksum(path, keys)})
+            new.chmod(usual)
 
     @contextmanager
     def lock(self, name: str = "entry") -> Iterator[None]:
         """Exclude other processes. The system frees the lock of one that dies."""
-        lock = FileLock(self.folder / f"{name}.lock")
-        with self._writing():
+        with self._writing() as folder:
+            lock = FileLock(folder / f"{name}.lock")
             lock.acquire()
         try:
             yield
@@ -72,31 +108,45 @@ class Entry:
             lock.release()
 
     def describe(self, description: str) -> None:
-        """Name the entry in the cache's listing, and mark it as used now."""
-        with self._writing():
+        """Name the entry in the cache's listing, and mark it as used now, if that is allowed."""
+        with suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
             (self.folder / DESCRIPTION).write_text(description, encoding="utf-8")
 
     def require_space(self, size: int) -> None:
         """Raise AffexpError unless the disk has `size` bytes free."""
-        with self._writing():
-            free = shutil.disk_usage(self.folder).free
+        with self._writing() as folder:
+            free = shutil.disk_usage(folder).free
         if size > free:
-            raise self._unwritable(f"it needs {size / 1e9:.2f} GB, and {free / 1e9:.2f} GB is free")
+            raise self._unwritable(f"it needs {decimal(size)}, and {decimal(free)} is free")
+
+    def _folders(self) -> list[Path]:
+        """The folders that may hold parts: the spare one, if there is any, and the entry's own."""
+        if self.root not in _spares:
+            return [self.folder]
+        return [_spares[self.root].root / self.folder.relative_to(self.root), self.folder]
 
     def _path(self, part: str) -> Path:
-        return self.folder / f"{part}.safetensors"
+        *spare, own = (folder / f"{part}.safetensors" for folder in self._folders())
+        return next(filter(Path.exists, spare), own)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _writing(self) -> Iterator[Path]:
+        """Yield the folder to write to."""
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            yield
+            read_only = self.is_read_only()
+            if read_only and self.root not in _spares:
+                say(f"The cache in {self.root} is read-only, so new results are not kept in it.")
+                _spares[self.root] = Cache.temporary()
+            folder = self._folders()[0] if read_only else self.folder
+            folder.mkdir(parents=True, exist_ok=True)
+            yield folder
         except (OSError, SafetensorError) as error:
             raise self._unwritable(str(error)) from None
 
     def _unwritable(self, cause: str) -> AffexpError:
         return AffexpError(
-            f"Cannot write to the cache in {self.folder.parents[1]}: {cause}. Free some disk space "
+            f"Cannot write to the cache in {self.root}: {cause}. Free some disk space "
             "(see `python -m affexp.cache --help`) or set AFFEXP_CACHE to another folder. "
             "The same command then resumes where it stopped."
         )
@@ -141,7 +191,8 @@ def _checksum(path: Path, array_keys: Mapping[str, str]) -> str:
 def _is_intact(path: Path, version: tuple[int, int, int]) -> bool:
     """Whether the checksum holds. Each version of a file is checked once per process."""
     try:
-        with safe_open(path, "np") as file:
+        # safetensors would report a file that may not be read as missing.
+        with path.open("rb"), safe_open(path, "np") as file:
             names = file.keys()
             found = _checksum(path, {name: content_key(file.get_tensor(name)) for name in names})
             intact = file.metadata() == {"format": FORMAT, "checksum": found}

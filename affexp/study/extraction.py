@@ -8,10 +8,12 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from rich.filesize import decimal
 
 from affexp.cache import Arrays, Cache, content_key
 from affexp.console import progress, say
 from affexp.data.corpus import Corpus
+from affexp.errors import AffexpError
 from affexp.lm.checkpoint import find_checkpoint
 from affexp.lm.hardware import choose_dtype, process_share
 from affexp.lm.question import Question
@@ -102,13 +104,16 @@ class Extraction:
         rank, processes = process_share()
         names = list(self._shards)
         own = names[rank::processes]
+        self._entry.describe(f"{self._prompted.checkpoint.name}, {len(self._corpus.texts)} texts")
+        missing = [name for name in names if not self._entry.has(name)]
+        if not missing:
+            return 0.0
+        if self._entry.is_read_only():
+            raise self._incomplete(missing)
         if rank:
             return self._fill(own)
         # Jobs that need the same readings wait here, and so load no second copy of the model.
         with self._entry.lock():
-            self._entry.describe(
-                f"{self._prompted.checkpoint.name}, {len(self._corpus.texts)} texts"
-            )
             return self._fill(own + [name for name in names if name not in own])
 
     def readings(self) -> Activations:
@@ -141,6 +146,16 @@ class Extraction:
             **self._answers(),
         )
 
+    def _incomplete(self, missing: Sequence[str]) -> AffexpError:
+        left = sum(len(self._shards[name]) for name in missing)
+        return AffexpError(
+            f"The cache in {self._entry.root} is read-only, and lacks the readings of {left:,} of "
+            f"the {len(self._corpus.texts):,} texts by {self._prompted.checkpoint.name} in "
+            f"{self._prompted.dtype}. Set AFFEXP_CACHE to a folder that you can write to, such as "
+            "a copy of this one. If they should be there, give the model.dtype, prompt and "
+            "protocol that they were read with."
+        )
+
     def _notices(self, prompt: str, written: Sequence[str | None] | None) -> Iterator[str]:
         if cut := int(self._stored.gather("truncated").sum()):
             yield f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context."
@@ -170,7 +185,7 @@ class Extraction:
         total, left = (sum(len(self._shards[name]) for name in some) for some in (names, missing))
         layers, width = reader.shape
         size = left * (layers + 1) * width * (4 if self._prompted.dtype == "float32" else 2)
-        say(f"Reading {left:,} texts adds {size / 1e9:.2f} GB to {self._entry.folder}")
+        say(f"Reading {left:,} texts adds {decimal(size)} to {self._entry.folder}")
         self._entry.require_space(size)
         watch = AnswerWatch(self._prompted.question, reader.render(self._corpus.texts[0]))
         with progress("Reading", total, total - left) as advance:

@@ -45,7 +45,12 @@ def _manage(remove: str | None = None, older_than: str | None = None) -> None:
         if not older_than.isdecimal():
             raise AffexpError(f"older_than={older_than} should be a whole number of days.")
         entries = [one for one in entries if (datetime.now() - one.used).days >= int(older_than)]
-    removed = [entry for entry in entries if entry.remove()]
+    try:
+        removed = [entry for entry in entries if entry.remove()]
+    except OSError as error:
+        raise AffexpError(
+            f"Cannot prune the cache in {cache.root}: {error}. That takes the right to write to it."
+        ) from None
     print(f"Removed {len(removed)} entries, {decimal(sum(entry.size for entry in removed))}.")
     if len(removed) < len(entries):
         print(f"Left {len(entries) - len(removed)} that a running job is writing.")

@@ -1,4 +1,4 @@
-"""Share one machine's GPUs and cores out between the processes of a sweep."""
+"""Share one machine's GPUs out between the processes of a sweep."""
 
 import itertools
 import os
@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+from affexp.threads import usable_cores
 
 _WORKERS_WITHOUT_GPU = 2
 
@@ -22,7 +24,7 @@ def visible_gpus() -> tuple[str, ...]:
 
 def default_workers() -> int:
     """How many jobs run at once unless the user says: one for each GPU."""
-    return len(visible_gpus()) or _WORKERS_WITHOUT_GPU
+    return len(visible_gpus()) or min(_WORKERS_WITHOUT_GPU, usable_cores())
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,11 @@ class Machine:
     slots: Path
 
     def environment(self, slot: int) -> dict[str, str]:
-        """The variables that give a slot its cores and GPUs. Too few GPUs are shared in turn."""
-        threads = max(1, (os.cpu_count() or 1) // self.workers)
-        variables = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(threads)}
-        if self.gpus:
-            shares = min(self.workers, len(self.gpus))
-            variables["CUDA_VISIBLE_DEVICES"] = ",".join(self.gpus[slot % shares :: shares])
-        return variables
+        """The variables that give a slot its GPUs. Too few GPUs are shared in turn."""
+        if not self.gpus:
+            return {}
+        shares = min(self.workers, len(self.gpus))
+        return {"CUDA_VISIBLE_DEVICES": ",".join(self.gpus[slot % shares :: shares])}
 
     def take_slot(self) -> tuple[int, FileLock]:
         """The first free slot, and the lock that keeps it."""

@@ -1,6 +1,6 @@
 import pytest
 
-from affexp.cli.sweep.devices import Machine, visible_gpus
+from affexp.cli.sweep.devices import Machine, default_workers, visible_gpus
 
 
 @pytest.mark.parametrize(
@@ -27,12 +27,12 @@ def test_a_slot_is_held_until_its_process_lets_go(tmp_path):
     assert machine.take_slot()[0] == 1
 
 
-def test_cores_are_divided_unless_the_user_has_chosen(tmp_path, monkeypatch):
-    monkeypatch.setattr("os.cpu_count", lambda: 16)
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    assert Machine((), 3, tmp_path).environment(0) == {"OMP_NUM_THREADS": "5"}
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    assert Machine((), 3, tmp_path).environment(0) == {"OMP_NUM_THREADS": "2"}
+@pytest.mark.parametrize(("granted", "workers"), [("1", 1), ("8", 2)])
+def test_no_more_jobs_start_than_there_are_cores(granted, workers, monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 16)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", granted)
+    assert default_workers() == workers
 
 
 def test_only_the_users_gpus_are_handed_out(monkeypatch):
