@@ -11,7 +11,7 @@ from affexp.cli.sweep.overrides import forgiving
 from affexp.cli.sweep.plan import config_folders, planned
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.tracking.secrets import redact
+from affexp.settings.secrets import redact
 
 
 def main() -> None:

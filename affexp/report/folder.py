@@ -1,7 +1,9 @@
 """A run's folder: written whole, and read back whole or without its tables."""
 
+import glob
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +11,27 @@ from typing import Any
 
 from affexp.errors import AffexpError
 from affexp.report.figures.gallery import figure_cache, picture_files, render_figures
-from affexp.report.outputs import RECORD, json_bytes, publish, read_record
+from affexp.report.outputs import (
+    RECORD,
+    drop_ended_status,
+    holds_results,
+    json_bytes,
+    publish,
+    read_record,
+)
 from affexp.report.run_page import run_page
 from affexp.report.tables import column_types, csv_bytes, read_csv
 from affexp.results import Findings, Outcome, Verdict
+from affexp.settings.secrets import redact
+
+# The sections whose values may name files.
+_INPUT_SECTIONS = ("dataset", "transfer", "norms", "vectors")
 
 
 def write_run(outcome: Outcome, folder: Path | str) -> None:
     """Write a finished run's metrics, tables, figures and report, replacing an earlier run's."""
+    folder, inputs = Path(folder), input_files(outcome.settings)
+    outcome = without_secrets(outcome)
     findings = outcome.findings
     layers = findings.layers
     pictures = render_figures(findings, figure_cache([outcome]))
@@ -42,12 +57,36 @@ def write_run(outcome: Outcome, folder: Path | str) -> None:
         **picture_files(pictures),
         "report.html": run_page(outcome, pictures).encode(),
     }
-    publish(Path(folder) / RECORD, record, files)
+    metrics = folder / "metrics.json"
+    is_same_run = metrics.is_file() and metrics.read_bytes() == files[metrics.name]
+    publish(folder / RECORD, record, files, inputs)
+    if not is_same_run:
+        drop_ended_status(folder)
 
 
 def write_failure(folder: Path | str, settings: dict[str, Any], reason: str) -> None:
-    """Record why a run failed, replacing an earlier run's outputs."""
-    publish(Path(folder) / RECORD, {"status": "failed", "reason": reason, "settings": settings}, {})
+    """Record why a run failed, unless the folder holds an earlier run's results."""
+    if not holds_results(Path(folder)):
+        record = redact({"status": "failed", "reason": reason, "settings": settings})
+        publish(Path(folder) / RECORD, record, {}, input_files(settings))
+
+
+def without_secrets(outcome: Outcome) -> Outcome:
+    """The outcome as it may be saved or shown. Its tables hold the user's data, and stay."""
+    findings = outcome.findings
+    findings = replace(
+        findings, omitted=redact(findings.omitted), statements=redact(findings.statements)
+    )
+    described = {name: value for name, value in vars(outcome).items() if name != "findings"}
+    return Outcome(findings, **redact(described))
+
+
+def input_files(settings: Mapping[str, Any]) -> list[Path]:
+    """The files that a run's settings may name, alone, in a list or by a pattern."""
+    values = [value for name in _INPUT_SECTIONS for value in settings.get(name, {}).values()]
+    names = [one for value in values for one in (value if isinstance(value, list) else [value])]
+    patterns = [os.path.expanduser(name) for name in names if isinstance(name, str)]  # noqa: PTH111
+    return [Path(name) for one in patterns for name in (one, *glob.glob(one))]  # noqa: PTH207
 
 
 def read_status(folder: Path) -> tuple[dict[str, Any], str | None]:
@@ -101,6 +140,4 @@ def _reading(folder: Path) -> Iterator[dict[str, Any]]:
     try:
         yield read_record(folder / RECORD)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise AffexpError(
-            f"The run in {folder} is damaged ({error}). Run it again to rewrite its folder."
-        ) from None
+        raise AffexpError(f"The run in {folder} is damaged ({error}). Run it again.") from None

@@ -10,9 +10,10 @@ from typing import Any
 from affexp.errors import AffexpError
 from affexp.report.folder import read_status
 from affexp.report.naming import flat_settings
-from affexp.report.outputs import RECORD
+from affexp.report.outputs import RECORD, RERUN
 from affexp.settings import Presets
 from affexp.settings.build import compose
+from affexp.settings.secrets import redact
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Job:
 def find_jobs(paths: Iterable[Path | str]) -> list[Job]:
     """The runs in or under these folders or glob patterns. What differs counts as swept."""
     folders = list(dict.fromkeys(folder for path in paths for folder in _run_folders(path)))
-    statuses = [read_status(folder) for folder in folders]
+    statuses = [redact(read_status(folder)) for folder in folders]
     swept = _differences([settings for settings, _ in statuses])
     # Equal settings may have met other data or code, so such runs are not pooled as seeds are.
     seen: Counter[str] = Counter()
@@ -51,7 +52,13 @@ def describe(swept: dict[str, str]) -> str:
 def _run_folders(pattern: Path | str) -> list[Path]:
     path = Path(pattern).expanduser()
     roots = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    folders = [record.parent.resolve() for root in roots for record in root.rglob(RECORD)]
+    # A failed rerun and MLflow's copy of a run are no runs of their own.
+    folders = [
+        record.parent.resolve()
+        for root in roots
+        for record in root.rglob(RECORD)
+        if not {RERUN, "mlruns", "mlartifacts"} & set(record.relative_to(root).parts)
+    ]
     if not folders:
         raise AffexpError(
             f"There is no run in {pattern}. Name the folder of a run or of a sweep, such as "

@@ -11,13 +11,14 @@ from affexp.report.figures.gallery import figure_cache, picture_files
 from affexp.report.headlines import Headline, metric_headlines
 from affexp.report.jobs import Job, find_jobs
 from affexp.report.naming import flat_settings, model_name
-from affexp.report.outputs import RECORD, SWEEP_RECORD, publish
+from affexp.report.outputs import RECORD, SWEEP_RECORD, publish, refuse_clashes
 from affexp.report.pages import fill
 from affexp.report.published import CITATION, PUBLISHED
 from affexp.report.sweep_figures import sweep_pictures
 from affexp.report.tables import csv_bytes
+from affexp.settings.secrets import redact
 
-__all__ = ["Job", "find_jobs", "write_sweep"]
+__all__ = ["Job", "check_sweep_folder", "find_jobs", "write_sweep"]
 
 TABLE_COLUMNS = 12
 
@@ -25,10 +26,7 @@ TABLE_COLUMNS = 12
 def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
     """Compare the jobs, and write summary.csv, the figures and report.html to the folder."""
     folder = Path(folder)
-    if (folder / RECORD).exists():
-        raise AffexpError(
-            f"{folder} is a run's own folder, whose report would be lost. Choose another one."
-        )
+    check_sweep_folder(folder)
     comparison = Comparison.of(jobs)
     paths = {
         job.folder: Path(os.path.relpath(Path(job.folder).resolve(), folder.resolve())).as_posix()
@@ -39,7 +37,7 @@ def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
     models = {model_name(run.settings) for run in runs}
     published = {model: metrics for model, metrics in PUBLISHED.items() if model in models}
     published_names = [name for metrics in published.values() for name in metrics]
-    settings = [flat_settings(run.settings) for run in runs]
+    settings = [flat_settings(redact(run.settings)) for run in runs]
     page = fill(
         "sweep.html",
         title=f"Sweep over {' × '.join(comparison.keys)}" if comparison.keys else "Comparison",
@@ -64,6 +62,15 @@ def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
         "report.html": page.encode(),
     }
     publish(folder / SWEEP_RECORD, {}, files)
+
+
+def check_sweep_folder(folder: Path) -> None:
+    """Raise AffexpError if a sweep's summary in this folder would cost a file."""
+    if (folder / RECORD).exists():
+        raise AffexpError(
+            f"{folder} is a run's own folder, whose report would be lost. Choose another one."
+        )
+    refuse_clashes(folder / SWEEP_RECORD, ("summary.csv", "verdicts.csv", "report.html"))
 
 
 def _table_parts(columns: Sequence[Headline]) -> list[dict[str, list[Headline]]]:

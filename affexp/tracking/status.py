@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from affexp.errors import AffexpError
 from affexp.files import write_atomically
-from affexp.tracking.secrets import redact
+from affexp.settings.secrets import redact
 
 FORMAT = 1
 STATUS_FILE = "tracking.json"

@@ -14,10 +14,10 @@ from mlflow.exceptions import MlflowException
 from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
 from affexp.report.outputs import published_files
+from affexp.settings.secrets import redact
 from affexp.tracking.entries import metric_points, outcome_tags
 from affexp.tracking.liveness import forget, is_abandoned
-from affexp.tracking.secrets import redact
-from affexp.tracking.status import STATUS_FILE, RunStatus, now
+from affexp.tracking.status import RunStatus, now
 
 ID_TAG = "affexp.id"
 HEARTBEAT_TAG = "affexp.heartbeat"
@@ -79,11 +79,8 @@ class Store:
             tags=[RunTag(*item) for item in redact(tags).items()],
         )
         # By name, since the folder may be one of the user's that holds private files too.
-        root = folder.resolve()
-        for path in [*published_files(root), root / STATUS_FILE, *root.glob(".hydra/*.yaml")]:
-            self._client.log_artifact(
-                run_id, str(path), "/".join(path.relative_to(root).parts[:-1])
-            )
+        for name, path in published_files(folder).items():
+            self._client.log_artifact(run_id, str(path), name.rpartition("/")[0])
         self._client.set_terminated(run_id, run_status.status, run_status.ended)
         forget(run_id)
         return True

@@ -115,7 +115,8 @@ def test_a_result_does_not_depend_on_the_other_texts(finished):
 def test_the_command_writes_each_texts_row(run, tmp_path, monkeypatch):
     source, target = tmp_path / "texts.csv", tmp_path / "new" / "scored.csv"
     pd.DataFrame({"id": range(3), "said": ODD}).to_csv(source, index=False)
-    command(monkeypatch, run=run, input=source, output=target, text_column="said", device="cpu")
+    for _ in ("written", "replaced"):
+        command(monkeypatch, run=run, input=source, output=target, text_column="said", device="cpu")
     scored = pd.read_csv(target, keep_default_na=False)
     assert list(scored) == ["row", "text", "emotion", "confidence", "valence", "arousal"]
     assert list(scored["row"]) == [2, 3, 4]
@@ -134,6 +135,7 @@ def test_a_text_without_an_answer_has_no_emotion_and_no_confidence(run, monkeypa
     ("change", "message"),
     [
         ({"output": "./texts.csv"}, "is the input"),
+        ({"output": "mine.csv"}, "would be lost"),
         ({"output": "scored.xlsx"}, "ends in .csv"),
         ({"output": "texts.csv/scored.csv"}, "cannot be written"),
         ({"input": "absent.csv"}, "absent.csv"),
@@ -150,7 +152,8 @@ def test_mistakes_are_named_before_the_model_loads(
     run, tmp_path, monkeypatch, capsys, change, message
 ):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "texts.csv").write_text("text\nso happy\n")
+    for name in ("texts.csv", "mine.csv"):
+        (tmp_path / name).write_text("text\nso happy\n")
     with pytest.raises(SystemExit) as stopped:
         command(monkeypatch, **{"run": run, "input": "texts.csv", "output": "out.csv"} | change)
     assert stopped.value.code == 1

@@ -1,10 +1,8 @@
 import csv
-import errno
 import json
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from affexp.errors import AffexpError
-from affexp.report.folder import read_run, write_failure, write_run
+from affexp.report.folder import read_run, write_run
 from affexp.report.tables import column_types, read_csv, write_csv
 from affexp.results import Findings
 from tests.report.outcomes import HOSTILE, outcome
@@ -58,26 +56,6 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(AffexpError, match="Upgrade affexp"):
         read_run(tmp_path)
-
-
-def test_a_full_disk_leaves_no_record_and_a_rewrite_nothing_stale(tmp_path, monkeypatch):
-    folder, write_bytes = tmp_path / "run", Path.write_bytes
-    write_run(outcome(tables={"first": pd.DataFrame({"a": [1]})}), folder)
-    (folder / "notes.csv").write_text("mine")
-
-    def fill_up(path, content):
-        if path.name == "report.html":
-            raise OSError(errno.ENOSPC, "No space left on device")
-        write_bytes(path, content)
-
-    with monkeypatch.context() as patch, pytest.raises(AffexpError, match="No space left"):
-        patch.setattr(Path, "write_bytes", fill_up)
-        write_run(outcome(tables={"second": pd.DataFrame({"a": [1]})}), folder)
-    assert not (folder / "run.json").exists()
-    write_failure(folder, {}, "gated model")
-    assert {path.name for path in folder.rglob("*.*")} == {"notes.csv", "run.json"}
-    with pytest.raises(AffexpError, match="gated model"):
-        read_run(folder)
 
 
 def test_figures_are_drawn_once_for_the_same_content(tmp_path):

@@ -57,6 +57,22 @@ def without_figures(monkeypatch):
     monkeypatch.setattr("affexp.report.sweep.sweep_pictures", lambda *_: [])
 
 
+def contents(folder):
+    """Every file under the folder, by name."""
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@contextmanager
+def closed_pipe(monkeypatch, name):
+    """sys.stdout or sys.stderr as `| true` leaves it. Closing it fails if output is pending."""
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, name, pipe)
+        yield
+
+
 def run_here(*arguments):
     return execute([str(argument) for argument in arguments])
 

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Callable, Sequence
 
+from affexp.cli.streams import guarded_streams
 from affexp.console import say
-from affexp.errors import AffexpError, Undefined
+from affexp.errors import AffexpError
 
 
 def run_command(
@@ -12,16 +13,17 @@ def run_command(
 ) -> None:
     """Call `action` with the arguments as strings. The user's mistakes end without a traceback."""
     arguments = sys.argv[1:]
-    if {"-h", "--help"} & set(arguments):
-        print(usage.strip())
-        return
-    try:
-        action(**_parse(arguments, required, optional))
-    except (AffexpError, Undefined) as error:
-        say(f"Error: {error}")
-        sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    with guarded_streams():
+        try:
+            if {"-h", "--help"} & set(arguments):
+                print(usage.strip())
+            else:
+                action(**_parse(arguments, required, optional))
+        except (AffexpError, OSError) as error:
+            say(f"Error: {error}")
+            sys.exit(1)
+        except KeyboardInterrupt:
+            sys.exit(130)
 
 
 def _parse(

@@ -15,12 +15,15 @@ The run's own texts, and their copies, get the results that they had when they w
 Valence and arousal are estimates on the scale of the run's primary norms: by default 1 to 9.
 """
 
-import os
+import glob
 from pathlib import Path
 
 from affexp.cli.commands.frame import run_command
+from affexp.cli.commands.output import write_output
 from affexp.console import say
 from affexp.errors import AffexpError
+
+_HEADER = rb'^("file",)?"row","text","emotion","confidence","valence","arousal"\n'
 
 
 def main() -> None:
@@ -38,33 +41,28 @@ def _score_file(
     trust_remote_code: str = "false",
 ) -> None:
     source, target = Path(input).expanduser(), Path(output).expanduser()
-    _check_output(source, target)
+    if target.suffix.lower() != ".csv" or target.is_dir():
+        raise AffexpError(f"output={target} must be a file whose name ends in .csv.")
     trusted = {"true": True, "false": False}.get(trust_remote_code.lower())
     if trusted is None:
         raise AffexpError(f"trust_remote_code={trust_remote_code} should be true or false.")
-    # Imported here, so that --help and a mistyped argument do not wait for torch.
-    from affexp.api.predict import predict
-    from affexp.data.sources import read_texts
-    from affexp.report.tables import write_csv
 
-    found = read_texts(source, text_column)
-    for notice in found.notices:
-        say(notice)
-    table = predict(run, found.texts, model=model, device=device, trust_remote_code=trusted)
-    table.insert(0, "row", list(found.rows))
-    if len(set(found.files)) > 1:
-        table.insert(0, "file", list(found.files))
-    write_csv(table, target)
-    say(f"Wrote {len(table):,} rows to {target}")
+    def scored() -> bytes:
+        # Imported here, so that --help and a mistyped argument do not wait for torch.
+        from affexp.api.predict import predict
+        from affexp.data.sources import read_texts
+        from affexp.report.tables import csv_bytes
 
+        found = read_texts(source, text_column)
+        for notice in found.notices:
+            say(notice)
+        table = predict(run, found.texts, model=model, device=device, trust_remote_code=trusted)
+        table.insert(0, "row", list(found.rows))
+        if len(set(found.files)) > 1:
+            table.insert(0, "file", list(found.files))
+        say(f"Scored {len(table):,} texts.")
+        return csv_bytes(table)
 
-def _check_output(source: Path, target: Path) -> None:
-    if source.exists() and target.exists() and target.samefile(source):
-        raise AffexpError(f"output={target} is the input. Give another name.")
-    if target.suffix.lower() != ".csv" or target.is_dir():
-        raise AffexpError(f"output={target} must be a file whose name ends in .csv.")
-    # The file is written beside its target and then renamed, so its folder must be writable too.
-    folder = next(path for path in target.resolve().parents if path.exists())
-    places = [folder, target] if target.exists() else [folder]
-    if not folder.is_dir() or not all(os.access(place, os.W_OK) for place in places):
-        raise AffexpError(f"output={target} cannot be written. Choose another place.")
+    inputs = [source, *map(Path, glob.glob(str(source), recursive=True))]  # noqa: PTH207
+    write_output(target, scored, mark=_HEADER, inputs=inputs)
+    say(f"Wrote {target}")

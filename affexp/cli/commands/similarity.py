@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from affexp.cli.commands.frame import run_command
+from affexp.cli.commands.output import write_output
 from affexp.console import say
 from affexp.errors import AffexpError
 from affexp.settings.schema import Draws, Seed
@@ -20,6 +21,7 @@ Correlate two runs' dissimilarities on their shared labels, every layer against 
   permutations    how often the labels are shuffled
   seed            of the shuffles
 """
+_HEADER = rb'^"first_layer","second_layer","rho","p","p_corrected"\n'
 
 
 def main() -> None:
@@ -33,7 +35,7 @@ def _compare(
     # pandas and SciPy take a second to import, and --help does without them.
     from affexp.analyses.similarity import compare_geometries
     from affexp.report.folder import read_run
-    from affexp.report.tables import write_csv
+    from affexp.report.tables import csv_bytes
 
     one, other = (read_run(Path(folder).expanduser()) for folder in (first, second))
     findings = compare_geometries(one, other, *draws)
@@ -43,7 +45,7 @@ def _compare(
         print(f"{name:<30}{value:.4g}")
     if output is not None:
         path = Path(output).expanduser() / "similarity.csv"
-        write_csv(findings.tables["similarity"], path)
+        write_output(path, lambda: csv_bytes(findings.tables["similarity"]), mark=_HEADER)
         say(f"Every pair of layers: {path}")
 
 

@@ -17,10 +17,10 @@ from affexp.errors import AffexpError, Undefined
 from affexp.lm.hardware import process_share
 from affexp.report.sweep import Job, write_sweep
 from affexp.report.terminal import print_sweep
+from affexp.settings.secrets import redact
 from affexp.study.matching import peers
 from affexp.tracking.entries import params_of
 from affexp.tracking.runs import publish, tracked
-from affexp.tracking.secrets import redact
 from affexp.tracking.status import RunStatus, State
 
 

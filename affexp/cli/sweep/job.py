@@ -16,8 +16,8 @@ from affexp.report.jobs import describe
 from affexp.report.naming import run_title
 from affexp.report.terminal import print_outcome
 from affexp.settings import Settings
+from affexp.settings.secrets import redact
 from affexp.tracking.runs import tracked
-from affexp.tracking.secrets import redact
 from affexp.tracking.status import RunStatus
 
 

@@ -18,7 +18,7 @@ from affexp.cli.sweep.submitted import watching
 from affexp.cli.sweep.worker import Worker
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.tracking.secrets import redact
+from affexp.settings.secrets import redact
 from affexp.tracking.status import RunStatus
 
 _DIED = "Its process died, perhaps for lack of memory."

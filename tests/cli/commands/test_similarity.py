@@ -30,6 +30,13 @@ def test_compares_two_saved_runs(command, monkeypatch, capsys):
     table = pd.read_csv("new/place/similarity.csv")
     assert table.iloc[1].tolist() == pytest.approx([1, 0, 1, 0.05, 0.05])
 
+    command("output=new/place", "permutations=39")
+    assert pd.read_csv("new/place/similarity.csv")["p"][1] < 0.05
+    table.assign(note="mine").to_csv("new/place/similarity.csv", index=False)
+    with pytest.raises(SystemExit, match=r"^1$"):
+        command("output=new/place", "permutations=19")
+    assert "note" in pd.read_csv("new/place/similarity.csv")
+
 
 @pytest.mark.parametrize(
     ("argument", "message"),
