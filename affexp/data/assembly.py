@@ -1,5 +1,8 @@
 """From a source's items to the corpus of a run."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from affexp.data.cells import NUMBER, listing
@@ -7,6 +10,7 @@ from affexp.data.corpus import NO_ANSWER, Corpus
 from affexp.data.groups import text_copies, user_groups
 from affexp.data.items import Items
 from affexp.data.labelling import Labelling, Naming, capped, label_items, left_out, number_advice
+from affexp.data.masking import MASK, masker
 from affexp.data.ratings import check_ratings
 from affexp.data.section import key
 from affexp.errors import AffexpError
@@ -32,7 +36,18 @@ def make_corpus(items: Items, dataset: DatasetSettings) -> Corpus:
         groups, remarks = user_groups(cells, text_copies(texts), items.groups.source)
         notices += remarks
     origins = items.origins.take(kept)
-    return Corpus(texts, labelling.labels, labelling.gold, notices, origins, groups, ratings)
+    corpus = Corpus(texts, labelling.labels, labelling.gold, notices, origins, groups, ratings)
+    return _masked(corpus, labelling.words) if dataset.mask_emotion_words else corpus
+
+
+def _masked(corpus: Corpus, words: Iterable[str]) -> Corpus:
+    texts = tuple(map(masker(words), corpus.texts))
+    changed = sum(new != old for new, old in zip(texts, corpus.texts, strict=True))
+    notice = (
+        f"{key('mask_emotion_words')} changed {changed:,} of {len(texts):,} texts: the labels' "
+        f"words and their forms now read {MASK}."
+    )
+    return replace(corpus, texts=texts, unmasked=corpus.texts, notices=(*corpus.notices, notice))
 
 
 def _with_labels(items: Items, written: tuple[str, ...], dataset: DatasetSettings) -> Labelling:

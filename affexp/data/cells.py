@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 NUMBER = re.compile(r"[-+]?(?:\d{1,15}(?:\.\d*)?|\.\d+)(?:e\+?\d\d?|e-\d+)?")
+_CONTROLS = re.compile("[\x80-\x9f]")
 
 
 def cell_text(value: Any) -> str:
@@ -21,6 +23,18 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return "" if value is None else str(value)
+
+
+def mended(text: str) -> str:
+    """The text with what its control characters U+0080 to U+009F stood for.
+
+    They are bytes of UTF-8 or of Windows-1252, such as its apostrophe, that were read as Latin-1.
+    """
+    if not _CONTROLS.search(text):
+        return text
+    with suppress(UnicodeError):
+        text = text.encode("latin-1").decode()
+    return _CONTROLS.sub(lambda sign: sign[0].encode("latin-1").decode("cp1252", "ignore"), text)
 
 
 def unix_lines(text: str) -> str:
@@ -38,7 +52,8 @@ def letters(name: str) -> str:
     return re.sub(r"[\W_]+", "", fold(name)) or fold(name)
 
 
-def listing(values: Iterable[object], most: int = 12) -> str:
-    """The first few values, for a message."""
+def listing(values: Iterable[object], most: int | None = 12) -> str:
+    """The first few values, or with None all of them, for a message."""
     names = [str(value)[:60] for value in values]
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+    more = len(names) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from affexp.data.one_hot import evident_one_hot
 from affexp.data.ratings import rating_names
 from affexp.data.section import key
 from affexp.data.tables import Column, Table
+from affexp.data.word_forms import listed_words
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
@@ -19,7 +21,7 @@ LABEL_NAMES = (
 
 
 def text_column(setting: str | None, chosen: str | None) -> Column:
-    return Column("text", TEXT_NAMES, setting, chosen, preferred="text")
+    return Column("text", TEXT_NAMES, setting, chosen, preferred=("text",))
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,15 @@ class Places:
 
     text: int
     label: int | None
+    one_hot: tuple[int, ...]
     ratings: dict[str, int]
     group: int | None
+
+    @property
+    def read(self) -> list[int]:
+        """The columns that make up the corpus, all but that of the groups."""
+        label = [] if self.label is None else [self.label]
+        return [self.text, *label, *self.one_hot, *self.ratings.values()]
 
 
 @dataclass(frozen=True)
@@ -38,19 +47,23 @@ class CorpusColumns:
 
     text: Column
     label: Column | None
+    one_hot: tuple[Column, ...]
     ratings: tuple[Column, ...]
     group: Column | None
 
     @classmethod
     def of(cls, dataset: DatasetSettings) -> "CorpusColumns":
-        listed = dataset.rating_columns or ()
-        ratings = [listed] if isinstance(listed, str) else listed
-        label = Column("label", LABEL_NAMES, key("label_column"), dataset.label_column)
+        ratings = _listed("rating", "rating_columns", dataset.rating_columns)
+        one_hot = _listed("label", "label_columns", dataset.label_columns)
+        if dataset.label_column and dataset.label_columns is not None:
+            raise AffexpError(f"Set {key('label_column')} or {key('label_columns')}, not both.")
+        no_label = one_hot or (ratings and dataset.label_columns == ())
         group = Column("group", ("group",), key("group_column"), dataset.group_column)
         return cls(
             text_column(key("text_column"), dataset.text_column),
-            None if ratings and dataset.label_columns == () else label,
-            tuple(Column("rating", (name,), key("rating_columns"), name) for name in ratings),
+            None if no_label else _label_column(dataset.label_column),
+            one_hot,
+            ratings,
             group if group.chosen else None,
         )
 
@@ -58,21 +71,45 @@ class CorpusColumns:
     def needed(self) -> tuple[Column, ...]:
         """The columns by which a header is known."""
         label = [self.label] if self.label and (self.label.chosen or not self.ratings) else []
-        return (self.text, *label, *self.ratings)
+        return (self.text, *label, *self.one_hot, *self.ratings)
 
     def find(self, table: Table) -> Places:
         """The columns' places in this table."""
         text, rated = table.find(self.text), list(map(table.find, self.ratings))
         group = table.find(self.group) if self.group else None
-        label = None
-        if self.label in self.needed:
-            label = table.find(self.label)
-        elif self.label and self.label.matches((rest := table.without([*rated, group])).header):
-            label = rest.find(self.label)
-        if text == label or text in rated or label in rated:
-            raise AffexpError(
-                f"{key('text_column')}, {key('label_column')} and {key('rating_columns')} must "
-                "differ."
-            )
+        label, one_hot = None, list(map(table.find, self.one_hot))
+        if self.label and self.label not in self.needed:
+            rest = table.without([*rated, group])
+            label = rest.find(self.label) if self.label.matches(rest.header) else None
+        elif self.label:
+            if not self.label.chosen and not self.label.matches(table.header):
+                one_hot = evident_one_hot(table, (text, group))
+            label = None if one_hot else table.find(self.label)
         names = rating_names([table.header[place] for place in rated])
-        return Places(text, label, dict(zip(names, rated, strict=True)), group)
+        at = Places(text, label, tuple(one_hot), dict(zip(names, rated, strict=True)), group)
+        if twice := [place for place in at.read if at.read.count(place) > 1]:
+            raise AffexpError(
+                f"{table.source}: the column {table.header[twice[0]]!r} is taken twice. "
+                f"{key('text_column')}, {key('label_column')}, {key('label_columns')} and "
+                f"{key('rating_columns')} must differ."
+            )
+        return at
+
+
+def _label_column(chosen: str | None) -> Column:
+    return Column(
+        "label",
+        LABEL_NAMES,
+        key("label_column"),
+        chosen,
+        preferred=("emotion", "emotions", "emotion label"),
+        beaten=("sentiment", "class", "category", "target"),
+        spread=() if chosen else listed_words(),
+        advice=f" A column of 0 and 1 for each label goes in {key('label_columns')}, and numeric "
+        f"ratings in {key('rating_columns')}.",
+    )
+
+
+def _listed(role: str, setting: str, names: str | tuple[str, ...] | None) -> tuple[Column, ...]:
+    listed = [names] if isinstance(names, str) else names or ()
+    return tuple(Column(role, (role,), key(setting), name) for name in listed)

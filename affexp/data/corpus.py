@@ -20,7 +20,7 @@ class Corpus:
     `labels` is sorted, and `gold` holds each text's index into it. Without labels, `labels` is
     empty and `gold` is NO_ANSWER throughout. `ratings` gives each text's float64 value, or NaN,
     under each rating's name. `user_groups` numbers the writers, documents or topics, joined
-    through copies.
+    through copies. Where words are masked, `unmasked` holds the texts as they were.
     """
 
     texts: tuple[str, ...]
@@ -30,6 +30,7 @@ class Corpus:
     origins: Origins | None = None
     user_groups: np.ndarray | None = None
     ratings: dict[str, np.ndarray] = field(default_factory=dict)
+    unmasked: tuple[str, ...] | None = None
 
     @classmethod
     def of(
@@ -47,7 +48,9 @@ class Corpus:
     @cached_property
     def groups(self) -> np.ndarray:
         """A number for each text, shared by its copies and by the rest of its user's group."""
-        return text_copies(self.texts) if self.user_groups is None else self.user_groups
+        if self.user_groups is not None:
+            return self.user_groups
+        return text_copies(self.unmasked or self.texts)
 
     @property
     def grouped(self) -> bool:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +50,7 @@ def find_files(key: str, paths: Paths | None) -> tuple[File, ...]:
         names = glob.glob(glob.escape(pattern)) or glob.glob(pattern, recursive=True)  # noqa: PTH207
         matches = [Path(name) for name in sorted(names) if Path(name).is_file()]
         if not matches:
+            refuse_url(key, pattern)
             raise AffexpError(
                 f"{key}: {pattern} is a folder. Name a file in it, or a pattern such as "
                 f"{Path(pattern, '*.csv')}."
@@ -57,6 +59,13 @@ def find_files(key: str, paths: Paths | None) -> tuple[File, ...]:
             )
         found |= {path.resolve(): File.at(path) for path in matches}
     return tuple(found.values())
+
+
+def refuse_url(key: str, path: str) -> None:
+    """Refuse a URL without repeating it, since any part of it may be a password or a token."""
+    # A Path has made one slash of the two.
+    if re.search(r"\w\w:/|:[^/]*@", path):
+        raise AffexpError(f"{key} is a URL. Download the file, and give its path.")
 
 
 def find_file(key: str, paths: Paths | None) -> File:

@@ -8,7 +8,7 @@ from pyarrow.types import is_struct
 
 from affexp.data import limits
 from affexp.data.columns import CorpusColumns
-from affexp.data.files import File
+from affexp.data.files import File, refuse_url
 from affexp.data.items import Items
 from affexp.data.section import choice, key
 from affexp.data.tables import Table
@@ -23,6 +23,8 @@ def hub_items(dataset: DatasetSettings) -> Items:
         raise AffexpError(f"{choice('hub')} needs {key('path')}: one data set's id or folder.")
     folder = Path(dataset.path).expanduser()
     local = tuple(File.at(path) for path in sorted(folder.rglob("*")) if path.is_file())
+    if not local and not dataset.path.startswith("hf://"):
+        refuse_url(key("path"), dataset.path)
     path = str(folder.absolute()) if local else dataset.path
     named = not dataset.label_names
     return _read(path, dataset.subset, dataset.split, CorpusColumns.of(dataset), named, local)

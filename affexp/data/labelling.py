@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from affexp.data import limits
-from affexp.data.cells import NUMBER, cell_text, fold, letters, listing
+from affexp.data.cells import NUMBER, cell_text, letters, listing
 from affexp.data.corpus import NO_ANSWER
-from affexp.data.decoding import read_text
-from affexp.data.files import find_file
+from affexp.data.label_names import label_names
 from affexp.data.section import key
+from affexp.data.spelling import caseless, spellings
+from affexp.data.word_forms import is_listed
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
@@ -25,44 +26,40 @@ _LIST = re.compile(rf"\[(?:[\s,]*+(?:{_ITEM.pattern}))*+[\s,]*\]")
 class Naming:
     """The user's names for the labels.
 
-    `names` stand for the integers from 0. `merges` renames labels; None drops one.
+    `names` stand for numbers. `merges` renames labels; None drops one. Both hold `caseless` forms,
+    and `written` the user's own spellings of the names that they give.
     """
 
-    names: tuple[str, ...]
+    names: dict[str, str]
     merges: dict[str, str | None]
+    written: tuple[str, ...]
 
     @classmethod
     def of(cls, dataset: DatasetSettings) -> "Naming":
-        names: Sequence[str] = dataset.label_names or ()
-        if isinstance(names, str):
-            names = read_text(find_file(key("label_names"), names))[0].strip().split("\n")
-        if not all(map(fold, names)) or {"[", "{"} & set(map(fold, names)):
-            raise AffexpError(
-                f"{key('label_names')} must be a list, or a file with one name on each line, and "
-                "no name may be empty."
-            )
+        names = label_names(dataset.label_names)
         merges = {
-            (_plain(old), None if new is None else fold(new))
+            (caseless(_plain(old)), None if new is None else caseless(new))
             for old, new in dataset.label_map.items()
         }
         if len(dict(merges)) < len(merges) or "" in dict(merges).values():
             raise AffexpError(
                 f"{key('label_map')} must give each label, whatever its case, one name or null."
             )
-        return cls(tuple(map(fold, names)), dict(merges))
+        written = (*names.values(), *filter(None, dataset.label_map.values()))
+        return cls({n: caseless(name) for n, name in names.items()}, dict(merges), written)
 
     def name(self, written: str) -> str:
-        """The label before merging. A number that has no name stays a number."""
-        label = _plain(written)
-        known = NUMBER.fullmatch(label) and label.isdecimal() and int(label) < len(self.names)
-        return self.names[int(label)] if known else label
+        """The `caseless` label before merging. A number that has no name stays a number."""
+        label = caseless(_plain(written))
+        return self.names.get(label, label)
 
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
     """A run's classes. `kept` lists the items that stay, and `gold` their places in `labels`.
 
-    `unlabelled` counts the items that were left out for want of one label.
+    `unlabelled` counts the items that were left out for want of one label. `words` holds the
+    labels and those that were merged into them.
     """
 
     kept: np.ndarray
@@ -71,6 +68,7 @@ class Labelling:
     notices: tuple[str, ...]
     naming: Naming
     unlabelled: int = 0
+    words: tuple[str, ...] = ()
 
     def noting(self, notice: str) -> "Labelling":
         """The same classes with this notice added."""
@@ -79,7 +77,7 @@ class Labelling:
     def answers(self, predictions: Sequence[str]) -> np.ndarray:
         """The kept items' predictions, named and merged as their labels were."""
         merges = self.naming.merges
-        index: dict[str | None, int] = {label: place for place, label in enumerate(self.labels)}
+        index: dict[str | None, int] = {caseless(label): at for at, label in enumerate(self.labels)}
         names = {written: self.naming.name(written) for written in set(predictions)}
         found = [names[predictions[item]] for item in self.kept]
         return np.array([index.get(merges.get(name, name), NO_ANSWER) for name in found])
@@ -91,16 +89,18 @@ def label_items(
     """The classes after naming, merging, dropping and capping. `place` words an item's origin."""
     names = {label: naming.name(label) for label in dict.fromkeys(written)}
     present, merges = set(names.values()), naming.merges
-    reasons = {name: _reason_to_drop(name, present, merges) for name in present}
+    plain = {label: _plain(label) for label in names}
+    shown = spellings([*map(plain.__getitem__, written), *naming.written])
+    reasons = {name: _reason_to_drop(name, present, naming) for name in present}
     for label, name in names.items():
         if not reasons[name] and (problem := _problem(name, naming)):
             raise AffexpError(f"{place(written.index(label))}: {problem}")
-    if unknown := merges.keys() - present - set(naming.names):
+    if unknown := merges.keys() - present - set(naming.names.values()):
         raise AffexpError(
             f"{key('label_map')} names {listing(sorted(unknown))}, which no item has. "
-            f"The labels are {listing(sorted(present), 40)}."
+            f"The labels are {listing(sorted(shown[name] for name in present), limits.CLASSES)}."
         )
-    classes = {name: merges.get(name) or name for name in present if not reasons[name]}
+    classes = {name: shown[merges.get(name) or name] for name in present if not reasons[name]}
     labels = tuple(sorted(set(classes.values())))
     notices = []
     for reason in sorted(set(reasons.values()) - {""}):
@@ -111,7 +111,9 @@ def label_items(
     index = {name: labels.index(label) for name, label in classes.items()}
     gold = np.array([index.get(names[label], -1) for label in written])
     kept, cap = capped(gold, dataset)
-    return Labelling(kept, labels, gold[kept], (*notices, *cap), naming, int((gold < 0).sum()))
+    words = tuple(sorted({*labels, *map(shown.__getitem__, classes)}))
+    unlabelled = int((gold < 0).sum())
+    return Labelling(kept, labels, gold[kept], (*notices, *cap), naming, unlabelled, words)
 
 
 def number_advice(numbers: Collection[str]) -> str:
@@ -131,24 +133,34 @@ def left_out(count: int, reason: str, first: str) -> str:
 
 
 def _plain(written: str) -> str:
-    """The label in lower case, with "1.0" as "1", and a list of one label as that label."""
-    label = fold(written)
-    if _LIST.fullmatch(label) and len(items := _ITEM.findall(label)) < 2:
-        label = "".join(items).strip("'\" ")
-    return cell_text(float(label)) if NUMBER.fullmatch(label) else label
+    """The label with "1.0" as "1", and a list of one label as that label."""
+    label = caseless(written)
+    if _LIST.fullmatch(label) and len(_ITEM.findall(label)) < 2:
+        written = written.strip().strip("[], \t\n").strip("'\" ")
+        label = caseless(written)
+    return cell_text(float(label)) if NUMBER.fullmatch(label) else written
 
 
-def _reason_to_drop(name: str, present: Collection[str], merges: dict[str, str | None]) -> str:
-    if name in merges:
-        return "" if merges[name] else f"whose label {key('label_map')} drops"
+def _reason_to_drop(name: str, present: Collection[str], naming: Naming) -> str:
+    if name in naming.merges:
+        return "" if naming.merges[name] else f"whose label {key('label_map')} drops"
     if not name:
         return "with no label"
-    parts = [part.strip("[]() '\"") for part in re.split("[,;|]", name)]
-    # "calm, at ease" is one label, unless "calm" is a label too.
-    joined = any(part in present for part in parts if part) or all(map(NUMBER.fullmatch, parts))
-    if _LIST.fullmatch(name) or (len(parts) > 1 and joined):
+    if name not in naming.names.values() and _is_several(name, present):
         return "with several labels"
     return ""
+
+
+def _is_several(name: str, present: Collection[str]) -> bool:
+    """Whether this is a list of labels. "calm, at ease" is one, unless "calm" is a label too."""
+    parts = [part.strip("[]() '\"") for part in re.split("[,;|]", name)]
+    if len(parts) > 1 and (any(p in present for p in parts if p) or all(map(is_listed, parts))):
+        return True
+    # Spaces and the like also stand inside labels, so here every part must be one.
+    parts = re.findall(r"[^\s,;|/+&()\[\]]+", name)
+    joined = all(part in present or NUMBER.fullmatch(part) for part in parts)
+    repeated = len(set(parts)) == 1 and is_listed(parts[0])
+    return bool(_LIST.fullmatch(name)) or (len(parts) > 1 and (joined or repeated))
 
 
 def _problem(name: str, naming: Naming) -> str:
@@ -157,10 +169,10 @@ def _problem(name: str, naming: Naming) -> str:
             f"the label has {len(name):,} characters, and the limit is {limits.LABEL_CHARACTERS}. "
             f"Is {key('label_column')} the right column?"
         )
-    if naming.names and name not in naming.names and name not in naming.merges:
+    if naming.names and name not in naming.names.values() and name not in naming.merges:
         return (
-            f"the label {name!r} has no name, since {key('label_names')} stands for 0 to "
-            f"{len(naming.names) - 1}. Add it there, or name or drop it with {key('label_map')}, "
+            f"the label {name!r} has no name, since {key('label_names')} names "
+            f"{listing(naming.names)}. Add it there, or name or drop it with {key('label_map')}, "
             "which also suits labels that count from 1."
         )
     return ""
@@ -168,13 +180,26 @@ def _problem(name: str, naming: Naming) -> str:
 
 def _likely_slips(labels: Sequence[str], naming: Naming, present: Collection[str]) -> Iterator[str]:
     """Notices about labels that may well be meant, but are more often a slip."""
-    if unused := [f"{number} ({n})" for number, n in enumerate(naming.names) if n not in present]:
-        yield f"{key('label_names')} counts from 0, and no item has label {listing(unused)}."
-    spellings = Counter(map(letters, labels))
-    if alike := [repr(label) for label in labels if spellings[letters(label)] > 1]:
+    if unused := [f"{number} ({n})" for number, n in naming.names.items() if n not in present]:
+        first = min(map(int, naming.names))
+        yield f"{key('label_names')} counts from {first}, and no item has label {listing(unused)}."
+    given = set(map(caseless, naming.written))
+    unsure = [label for label in labels if caseless(label) not in given | naming.merges.keys()]
+    if joined := [repr(label) for label in unsure if _may_be_several(label)]:
+        yield (
+            f"Each of these is one class: {listing(joined)}. If it joins several labels, map it to "
+            f"null in {key('label_map')}."
+        )
+    counts = Counter(map(letters, labels))
+    if alike := [repr(label) for label in labels if counts[letters(label)] > 1]:
         yield f"{listing(alike)} are separate classes. {key('label_map')} can merge them."
     for label in sorted(_MISSING.intersection(labels)):
         yield f"{label!r} is a class. If it means no label, map it to null in {key('label_map')}."
+
+
+def _may_be_several(label: str) -> bool:
+    parts = re.split(r"[\s/+&]+", label)
+    return bool(re.search("[,;|]", label)) or (len(parts) > 1 and all(map(is_listed, parts)))
 
 
 def _check_classes(labels: Sequence[str], notices: Sequence[str], present: Collection[str]) -> None:

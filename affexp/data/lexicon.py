@@ -8,6 +8,7 @@ from affexp.data.cells import cell_text, fold
 from affexp.data.decoding import read_text
 from affexp.data.files import File
 from affexp.data.ratings import NO_RATING, rating_value
+from affexp.data.spelling import caseless, spellings
 from affexp.data.tables import Column, Table, read_table
 from affexp.data.tables.delimited import parse_delimited
 from affexp.errors import AffexpError
@@ -16,7 +17,7 @@ from affexp.errors import AffexpError
 PLANE = ("valence", "arousal")
 
 _WORD = Column(
-    "word", ("word", "words", "term", "description", "label", "emotion"), preferred="word"
+    "word", ("word", "words", "term", "description", "label", "emotion"), preferred=("word",)
 )
 # The publishers' names for an axis, in the order of NRC-VAD's columns.
 _PUBLISHED = {
@@ -33,11 +34,13 @@ _SECTION = re.compile(
 class Lexicon:
     """Every entry that a file gives each word, in the file's order, with a rating for each axis.
 
-    Beyond valence and arousal, a missing rating is None.
+    Beyond valence and arousal, a missing rating is None. Words are keyed by their `caseless` form,
+    and `shown` holds the file's own spelling of each.
     """
 
     axes: tuple[str, ...]
     entries: dict[str, list[tuple[float | None, ...]]]
+    shown: dict[str, str]
 
 
 @lru_cache(maxsize=8)
@@ -55,17 +58,20 @@ def read_lexicon(file: File, further: tuple[str, ...] = (), is_nrc: bool = False
     axes = tuple(a for a, column in columns.items() if a in PLANE or column.matches(table.header))
     cells = [table.column(table.find(column)) for column in (word, *map(columns.__getitem__, axes))]
     entries: dict[str, list[tuple[float | None, ...]]] = {}
+    written = []
     for number, *row in zip(table.numbers, *cells, strict=True):
-        name, *ratings = (fold(cell_text(cell)) for cell in row)
+        name, *ratings = map(cell_text, row)
+        ratings = list(map(fold, ratings))
         # Glasgow's second header row has no word.
         if name and NO_RATING.isdisjoint(ratings[: len(PLANE)]):
             values = (
                 None if r in NO_RATING else rating_value(r, table.place(number)) for r in ratings
             )
-            entries.setdefault(name, []).append(tuple(values))
+            written.append(name)
+            entries.setdefault(caseless(name), []).append(tuple(values))
     if not entries:
         raise AffexpError(f"{file.path} holds no word with both a valence and an arousal.")
-    return Lexicon(axes, entries)
+    return Lexicon(axes, entries, spellings(written))
 
 
 def _axis_column(axis: str) -> Column:

@@ -1,5 +1,7 @@
 """Limits on input, far above real use, so that a wrong file is refused quickly."""
 
+from rich.filesize import decimal
+
 from affexp.errors import AffexpError
 
 TABLE_BYTES = 1_000_000_000
@@ -19,6 +21,6 @@ def check_rows(source: str, count: int) -> None:
 def check_bytes(source: str, size: int) -> None:
     if size > TABLE_BYTES:
         raise AffexpError(
-            f"{source} holds {size / 1e9:.2f} GB, and the limit is {TABLE_BYTES / 1e9:g} GB. "
-            "Use a part of it."
+            f"{source} holds {decimal(size, precision=2)}, and the limit is "
+            f"{decimal(TABLE_BYTES)}. Use a part of it."
         )

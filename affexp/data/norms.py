@@ -7,7 +7,9 @@ from typing import get_args
 
 from affexp.data.cells import fold, listing
 from affexp.data.files import BUNDLED, find_file
+from affexp.data.label_keys import refuse_mistyped
 from affexp.data.lexicon import PLANE, Lexicon, read_lexicon
+from affexp.data.spelling import caseless
 from affexp.data.word_forms import listed_forms
 from affexp.errors import AffexpError
 from affexp.settings.schema import NormsName, NormsSettings
@@ -51,8 +53,9 @@ def load_norms(norms: NormsSettings, labels: Sequence[str]) -> tuple[MatchedNorm
         "nrc_vad": norms.nrc_vad,
         "custom": norms.custom,
     }
-    chosen = {fold(label): fold(word) for label, word in norms.words.items()}
-    words = {label: chosen.get(fold(label), fold(label)) for label in labels}
+    refuse_mistyped("norms.words", norms.words, labels)
+    chosen = {caseless(label): word for label, word in norms.words.items()}
+    words = {label: caseless(chosen.get(caseless(label), label)) for label in labels}
     further = tuple(axis for axis in dict.fromkeys(map(fold, norms.axes)) if axis not in PLANE)
     matched = {}
     for name, path in paths.items():
@@ -110,10 +113,10 @@ def _match(name: str, lexicon: Lexicon, words: dict[str, str]) -> MatchedNorms:
         if word := next((form for form in _forms(wanted) if form in entries), None):
             if name == "custom" and len(set(entries[word])) > 1:
                 raise AffexpError(
-                    f"norms.custom rates {word!r} {len(entries[word])} times, differently. "
-                    "Give each word one row, with its mean ratings."
+                    f"norms.custom rates {lexicon.shown[word]!r} {len(entries[word])} times, "
+                    "differently. Give each word one row, with its mean ratings."
                 )
-            ratings[label] = Rating(word, entries[word][0])
+            ratings[label] = Rating(lexicon.shown[word], entries[word][0])
     return MatchedNorms(name, ratings, lexicon.axes)
 
 

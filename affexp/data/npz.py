@@ -94,7 +94,8 @@ def open_arrays(
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         if missing := [name for name in required if name not in members]:
             raise AffexpError(
-                f"{file.path} lacks {listing(missing)}; it holds {listing(members) or 'nothing'}. "
+                f"{file.path} lacks {listing(missing)}; it holds "
+                f"{listing(members, None) or 'nothing'}. "
                 f"Write it with np.savez(path, {', '.join(f'{name}=…' for name in required)})."
             )
         arrays = {}

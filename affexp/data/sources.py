@@ -3,7 +3,6 @@
 What was read from a file is kept until the file changes, so a sweep reads each file once.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -34,16 +33,23 @@ from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
 # The sources that use each key. Any other would ignore it, and so run on other data than was meant.
+_TABLES = ("file", "hub")
 _USED_BY = {
-    "path": ("file", "hub", "features", "eeg"),
+    "path": (*_TABLES, "features", "eeg"),
     "subset": ("hub",),
     "split": ("hub",),
-    "group_column": ("file", "hub"),
-    "rating_columns": ("file", "hub"),
+    "text_column": _TABLES,
+    "label_column": _TABLES,
+    "label_columns": _TABLES,
+    "rating_columns": _TABLES,
+    "group_column": _TABLES,
+    "bad_rows": ("file",),
 }
 _OWN_GROUPS = {
     "features": "Give the groups as `groups`, beside `labels`",
     "eeg": "Its groups are the `subjects`",
+    "emobank": "Its groups are its documents",
+    "stories": "Its groups are its topics",
 }
 
 
@@ -58,12 +64,13 @@ def load_source(dataset: DatasetSettings, section: str = "dataset") -> Corpus | 
         load_source(settings.transfer, section="transfer")
     """
     with reading_for(section):
-        _refuse_unused(dataset, _USED_BY)
+        _refuse_unused(dataset, dataset.name)
         match dataset.name:
             case "features" | "eeg":
                 return load_vectors(dataset)
             case "file":
-                items = file_items(find_files(key("path"), dataset.path), CorpusColumns.of(dataset))
+                files = find_files(key("path"), dataset.path)
+                items = file_items(files, CorpusColumns.of(dataset), dataset.bad_rows)
             case "hub":
                 items = hub_items(dataset)
             case "demo":
@@ -88,6 +95,9 @@ def load_vectors(dataset: DatasetSettings, *, bare: bool = False) -> FeatureSet:
 
 def from_frame(frame: pd.DataFrame, dataset: DatasetSettings) -> Corpus:
     """The corpus in a DataFrame's text, label and rating columns."""
+    _refuse_unused(dataset, "file")
+    if dataset.bad_rows == "skip":
+        raise AffexpError(f"A DataFrame has no bad rows to skip. Remove {key('bad_rows')}.")
     return make_corpus(table_items([frame_table(frame)], CorpusColumns.of(dataset)), dataset)
 
 
@@ -103,7 +113,7 @@ def from_arrays(
 
     `predictions`, `texts` and `groups` may be None.
     """
-    _refuse_unused(dataset, ["group_column", "rating_columns"])
+    _refuse_unused(dataset, "features")
     try:
         array = np.asarray(_without_tensors(features))
     except (ValueError, TypeError, RuntimeError) as error:
@@ -117,13 +127,19 @@ def from_arrays(
     return feature_set(with_texts_and_groups(vectors, "The arrays", texts, groups), dataset)
 
 
-def _refuse_unused(dataset: DatasetSettings, names: Iterable[str]) -> None:
-    for name in names:
-        if getattr(dataset, name) and dataset.name not in _USED_BY[name]:
-            remedy = f"Remove it, or set {choice(' or '.join(_USED_BY[name]))}"
-            if name == "group_column" and dataset.name in _OWN_GROUPS:
-                remedy = f"Remove it. {_OWN_GROUPS[dataset.name]}"
-            raise AffexpError(f"{choice(dataset.name)} does not use {key(name)}. {remedy}.")
+def _refuse_unused(dataset: DatasetSettings, source: str) -> None:
+    for name, users in _USED_BY.items():
+        value = getattr(dataset, name)
+        if value and (name, value) != ("bad_rows", "refuse") and source not in users:
+            remedy = f"Remove it, or set {choice(' or '.join(users))}"
+            if name == "group_column" and source in _OWN_GROUPS:
+                remedy = f"Remove it. {_OWN_GROUPS[source]}"
+            raise AffexpError(f"{choice(source)} does not use {key(name)}. {remedy}.")
+    if dataset.mask_emotion_words and source in ("features", "eeg"):
+        raise AffexpError(
+            f"{key('mask_emotion_words')} hides words before a model reads them, but "
+            f"{choice(source)} gives vectors that are already made. Remove it."
+        )
 
 
 def _without_tensors(values: Any) -> Any:

@@ -9,17 +9,19 @@ import pandas as pd
 import pyarrow as pa
 
 from affexp.data import limits
-from affexp.data.cells import cell_text, fold
+from affexp.data.cells import cell_text, fold, listing, mended
 from affexp.data.columns import CorpusColumns
 from affexp.data.decoding import read_text
 from affexp.data.files import File
 from affexp.data.items import Groups, Items
 from affexp.data.labelling import left_out
+from affexp.data.one_hot import one_hot_labels
 from affexp.data.origins import Origins, unused_name
 from affexp.data.ratings import rating_values
 from affexp.data.section import key
 from affexp.data.tables import Column, Table, read_table
-from affexp.data.tables.delimited import find_header
+from affexp.data.tables.bad_rows import Policy
+from affexp.data.tables.layout import find_header
 from affexp.errors import AffexpError
 
 
@@ -34,9 +36,9 @@ class Texts:
 
 
 @lru_cache(maxsize=2)
-def file_items(files: tuple[File, ...], columns: CorpusColumns) -> Items:
+def file_items(files: tuple[File, ...], columns: CorpusColumns, bad_rows: Policy) -> Items:
     limits.check_bytes(key("path"), sum(file.size for file in files))
-    return table_items((read_table(file, columns.needed) for file in files), columns)
+    return table_items((read_table(file, columns.needed, bad_rows) for file in files), columns)
 
 
 def table_items(tables: Iterable[Table], columns: CorpusColumns) -> Items:
@@ -54,16 +56,21 @@ def table_items(tables: Iterable[Table], columns: CorpusColumns) -> Items:
         found, remarks = _texts(table, at.text)
         rows = list(found)
         texts += found.values()
-        labelled |= at.label is not None
-        labels += _cells(table, at.label, rows)
+        labelled |= at.label is not None or bool(at.one_hot)
+        labels += (
+            one_hot_labels(table, at.one_hot, rows) if at.one_hot else _cells(table, at.label, rows)
+        )
         groups += _cells(table, at.group, rows)
         for name, place in zip(list(ratings) or at.ratings, at.ratings.values(), strict=True):
             ratings.setdefault(name, []).append(_ratings(table, place, rows))
         places += [(table.source, table.unit, table.numbers[row]) for row in rows]
-        other, refused = _other_columns(table, (at.text, at.label, *at.ratings.values()), rows)
+        other, refused = _other_columns(table, at.read, rows)
         others.append(other)
         taken = [(columns.text, at.text), (columns.label, at.label)]
         notices += [*_choices(table, taken), *remarks, *refused]
+        if at.one_hot and not columns.one_hot:
+            names = listing((table.header[place] for place in at.one_hot), None)
+            notices.append(f"{table.source}: took the columns {names} as one-hot labels.")
         limits.check_rows(key("path"), len(texts))
     sources, _, numbers = zip(*places, strict=True)
     origins = Origins(
@@ -111,7 +118,7 @@ def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _other_columns(
-    table: Table, used: Collection[int | None], rows: list[int]
+    table: Table, used: Collection[int], rows: list[int]
 ) -> tuple[pd.DataFrame, list[str]]:
     """These rows of the columns that are not `used`, and a notice for each that pandas refuses.
 
@@ -177,9 +184,12 @@ def _choices(table: Table, taken: Iterable[tuple[Column | None, int | None]]) ->
 
 def _texts(table: Table, place: int) -> tuple[dict[int, str], tuple[str, ...]]:
     """The text of each row that has one, and what the user should know."""
-    texts, empty = {}, []
+    texts, empty, garbled = {}, [], []
     for row, (number, cell) in enumerate(zip(table.numbers, table.column(place), strict=True)):
         text = cell_text(cell)
+        if (whole := mended(text)) != text:
+            text = cell_text(whole)
+            garbled.append(number)
         if problem := text_problem(cell, text):
             raise AffexpError(f"{table.place(number)}: the text {problem}.")
         if text:
@@ -187,10 +197,17 @@ def _texts(table: Table, place: int) -> tuple[dict[int, str], tuple[str, ...]]:
         else:
             empty.append(number)
     if not texts:
-        raise AffexpError(f"{table.source} has no texts under {table.header[place]!r}.")
-    if not empty:
-        return texts, table.notices
-    return texts, (*table.notices, left_out(len(empty), "with no text", table.place(empty[0])))
+        absent = f"{table.source} has no texts under {table.header[place]!r}."
+        raise AffexpError(" ".join([absent, *table.notices]))
+    notices = table.notices
+    if garbled:
+        notices += (
+            f"Mended {len(garbled):,} text(s) whose punctuation, such as a Windows apostrophe, had "
+            f"become control characters (first: {table.place(garbled[0])}).",
+        )
+    if empty:
+        notices += (left_out(len(empty), "with no text", table.place(empty[0])),)
+    return texts, notices
 
 
 def text_problem(cell: object, text: str) -> str:

@@ -4,13 +4,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
-from affexp.data.cells import fold
 from affexp.data.files import BUNDLED
+from affexp.data.spelling import caseless
 
 
 def listed_forms(word: str) -> tuple[str, ...]:
-    """The word's line in word_forms.txt, or the folded word alone if it is on none."""
-    return _families().get(fold(word), (fold(word),))
+    """The word's line in word_forms.txt, or the caseless word alone if it is on none."""
+    return _families().get(caseless(word), (caseless(word),))
+
+
+def is_listed(word: str) -> bool:
+    """Whether this is one of the emotion words in word_forms.txt."""
+    return caseless(word) in _families()
+
+
+def listed_words() -> tuple[str, ...]:
+    """Every word in word_forms.txt."""
+    return tuple(_families())
 
 
 def match_labels(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
@@ -27,7 +37,7 @@ def match_labels(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
     {'joy': 'joy', 'sadness': 'Sad'}
     """
     matched: dict[str, str] = {}
-    for form in (str, fold, lambda label: listed_forms(label)[0]):
+    for form in (str, caseless, lambda label: listed_forms(label)[0]):
         left = _by_form((label for label in ours if label not in matched), form)
         right = _by_form((label for label in theirs if label not in matched.values()), form)
         for word, labels in left.items():

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from affexp.cache import content_key
 from affexp.data.corpus import NO_ANSWER
+from affexp.data.spelling import caseless
 from affexp.errors import AffexpError
 from affexp.lm.checkpoint import Kind
 from affexp.settings import Settings
@@ -37,9 +38,9 @@ class Question:
             prompt = settings.prompt
             frame = prompt.template.strip(), prompt.cue.strip(), settings.protocol.cue_in_reply
             return cls(*frame, prompt.chat, words=(), orders=1, seed=0)
-        shown = {key.strip().casefold(): word for key, word in settings.prompt.label_words.items()}
-        words = tuple(shown.get(label.casefold(), label).strip() for label in labels)
-        if len({word.casefold() for word in words} - {""}) < len(words):
+        shown = {caseless(key): word for key, word in settings.prompt.label_words.items()}
+        words = tuple(shown.get(caseless(label), label).strip() for label in labels)
+        if len({caseless(word) for word in words} - {""}) < len(words):
             raise AffexpError(
                 "prompt.label_words must give each label its own, non-empty word. "
                 "To merge labels, use dataset.label_map."
@@ -102,4 +103,4 @@ class Question:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    return re.findall(r"\w+", caseless(text))

@@ -82,3 +82,68 @@ def test_the_cap_keeps_the_order_and_ignores_other_classes(labels, cap, seed):
 def test_the_seed_picks_the_sample():
     samples = [corpus_of([*"ab"] * 50, max_per_class=5, seed=seed).texts for seed in (0, 0, 1)]
     assert samples[0] == samples[1] != samples[2]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "2\tfear\t\n1\tquiet joy\t\n",
+        "id,label\n1,quiet joy\n2,fear\n",
+        '"quiet joy";1\n"fear";2\n',
+        "1: quiet joy\n\n2: fear\n",
+        "1 quiet joy\n2 fear",
+        "unused\nquiet joy\nfear",
+        '{"2": "fear",\n"1": "quiet joy"}',
+        '{"fear": 2, "quiet joy": 1}',
+        '{"layers": 2, "id2label": {"1": "quiet joy", "2": "fear"}}',
+    ],
+)
+def test_the_numbers_in_a_file_of_names_count(saved, content):
+    assert classes_of([1, 2], label_names=str(saved(content, "names.txt"))) == ["quiet joy", "fear"]
+
+
+def test_names_may_start_with_numbers(saved):
+    names = str(saved("1 star\n2 stars\n3 stars\n", "names.txt"))
+    assert classes_of([0, 2], label_names=names) == ["1 star", "3 stars"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("0,joy\n0,fear\n", "number 0 twice"),
+        ('{"0": "joy", "0": "fear"}', "number 0 twice"),
+        ("0,joy\nfear\n", "line 2: expected a number and a name"),
+        ("joy\n\nfear\n", "may not be empty"),
+        ('{"0": "joy",', "cannot read this JSON"),
+    ],
+)
+def test_a_file_of_names_in_doubt_is_refused(saved, content, message):
+    with pytest.raises(AffexpError, match=message):
+        corpus_of([0, 1], label_names=str(saved(content, "names.txt")))
+
+
+@pytest.mark.parametrize(
+    ("written", "labels"),
+    [
+        (["Spaß", "SPASS", "Ärger"], ("spaß", "ärger")),
+        (["ΘΥΜΟΣ", "θυμός", "Φόβος"], ("θυμός", "φόβος")),
+        (["SEVİNÇ", "sevinç", "KIZGIN", "kızgın"], ("kızgın", "sevinç")),
+        (["SEVİNÇ", "KIZGIN"], ("kızgın", "sevinç")),
+        (["PRIDE", "Irritation"], ("irritation", "pride")),
+    ],
+)
+def test_labels_keep_their_own_spelling_in_lower_case(written, labels):
+    assert corpus_of(written).labels == labels
+
+
+def test_given_names_keep_their_spelling_too():
+    keys = {"label_names": ["Spaß", "Süß"], "label_map": {"SÜSS": "Größe"}}
+    assert classes_of([0, 1], **keys) == ["spaß", "größe"]
+
+
+def test_labels_that_are_joined_never_silently_make_a_class():
+    several = ["0 1", "4 4", "sadness,pride", "joy fear", "joy/fear", "awe awe"]
+    corpus = corpus_of(["joy", "fear", "quiet joy", "ira|miedo", "anger/disgust", *several])
+    assert corpus.labels == ("anger/disgust", "fear", "ira|miedo", "joy", "quiet joy")
+    assert "6 rows with several labels" in corpus.notices[0]
+    assert "one class: 'anger/disgust', 'ira|miedo'." in corpus.notices[1]

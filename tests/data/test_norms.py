@@ -198,3 +198,9 @@ def test_a_further_axis_is_a_column(tmp_path):
     assert "novelty" not in glasgow.axes
     with pytest.raises(AffexpError, match="no set of norms has such a column"):
         load_norms(make_settings(norms={"axes": ["novelty"]}).norms, ["joy"])
+
+
+def test_a_matched_word_keeps_the_file_s_spelling(saved):
+    path = saved("word,valence,arousal\nSpaß,8,6\nKIZGIN,2,7\nsevinç,8,7\nİlgi,6,5\n")
+    norms = load_norms(section("norms", custom=str(path), primary="custom"), ["spaß", "kızgın"])
+    assert [rating.word for rating in norms[0].ratings.values()] == ["spaß", "kızgın"]

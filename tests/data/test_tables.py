@@ -34,15 +34,6 @@ def delimited(rows=CLEAN, header=("text", "label"), **dialect):
     return stream.getvalue()
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="corpus.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
-
-
 FORMS = {
     "clean.csv": delimited(),
     "tabs.tsv": delimited(delimiter="\t"),
@@ -134,14 +125,6 @@ def test_stray_quotes_in_tsv_swallow_no_rows(saved):
 def test_a_quoted_text_with_commas_and_line_breaks_is_no_stray_quote(saved):
     rows = [(1, "Hi, joy\nbye, then", "joy"), (2, "b", "fear")]
     assert load("file", saved(delimited(rows, ("id", "text", "label")))).texts[0] == rows[0][1]
-
-
-def test_a_file_without_a_header_needs_its_columns_chosen(saved):
-    path = saved("well, fine;joy\noh no;fear\n", "train.txt")
-    with pytest.raises(AffexpError, match="column1, column2"):
-        load("file", path)
-    corpus = load("file", path, text_column="column1", label_column="column2")
-    assert items_of(corpus) == [("well, fine", "joy"), ("oh no", "fear")]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from affexp.data import limits
 from affexp.data.decoding import read_text
 from affexp.data.files import File
 from affexp.data.section import choice
+from affexp.data.tables.bad_rows import Policy
 from affexp.data.tables.delimited import parse_delimited
 from affexp.data.tables.frames import read_parquet
 from affexp.data.tables.records import parse_records
@@ -18,7 +19,7 @@ __all__ = ["Column", "Table", "read_table"]
 _UNREAD = {".xls", ".ods", ".numbers", ".gz", ".zip", ".npz", ".npy", ".pkl", ".feather", ".arrow"}
 
 
-def read_table(file: File, columns: Sequence[Column]) -> Table:
+def read_table(file: File, columns: Sequence[Column], bad_rows: Policy = None) -> Table:
     """The table in a file of any format. `columns` tell the header from a title above it."""
     source, suffix = str(file.path), file.path.suffix.lower()
     if suffix in _UNREAD:
@@ -33,5 +34,5 @@ def read_table(file: File, columns: Sequence[Column]) -> Table:
         return read_workbook(file.path, columns)
     text, notices = read_text(file)
     if suffix in (".json", ".jsonl", ".ndjson"):
-        return parse_records(source, text).noting(*notices)
-    return parse_delimited(source, text, columns).noting(*notices)
+        return parse_records(source, text, bad_rows).noting(*notices)
+    return parse_delimited(source, text, columns, bad_rows).noting(*notices)

@@ -6,40 +6,61 @@ from typing import Any
 
 from affexp.data import limits
 from affexp.data.cells import fold
+from affexp.data.tables.bad_rows import BadRow, Policy, settle
 from affexp.data.tables.table import Table
 from affexp.errors import AffexpError
 
-Record = tuple[int, Any]
+Record = tuple[int, dict[str, Any]]
+_NO_OBJECT = 'a record must be an object with named fields, such as {"text": "…", "label": "joy"}.'
 
 
-def parse_records(source: str, text: str) -> Table:
+def parse_records(source: str, text: str, bad_rows: Policy = None) -> Table:
     """The table in JSON or JSON Lines, told apart by content since both are saved as .json."""
-    start = text.lstrip()
-    if start.startswith("{") and _is_json(start.partition("\n")[0]) and "\n" in start.rstrip():
-        limits.check_rows(source, text.count("\n"))
-        lines = [pair for pair in enumerate(text.split("\n"), 1) if pair[1].strip()]
-        return _table(source, "line", [(at, _load(source, line, at)) for at, line in lines])
-    records = _records(source, _load(source, text, 1))
+    lines = text.strip().split("\n", 2)
+    if len(lines) > 1 and _is_object(lines[0]):
+        return _json_lines(source, text, bad_rows)
+    try:
+        records = _records(source, _load(text))
+    except (ValueError, RecursionError) as error:
+        if len(lines) > 1 and lines[0][0] != "[" and _is_object(lines[1]):
+            return _json_lines(source, text, bad_rows)
+        line = error.lineno if isinstance(error, json.JSONDecodeError) else 1
+        raise AffexpError(f"{source}, line {line}: {_unreadable(error)}") from None
     limits.check_rows(source, len(records))
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise AffexpError(f"{source}, record {number}: {_NO_OBJECT}")
     return _table(source, "record", list(enumerate(records, 1)))
 
 
-def _is_json(line: str) -> bool:
+def _json_lines(source: str, text: str, policy: Policy) -> Table:
+    limits.check_rows(source, text.count("\n"))
+    records, bad = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip() and isinstance(record := _load(line), dict):
+                records.append((number, record))
+            elif line.strip():
+                bad.append(BadRow(number, _NO_OBJECT))
+        except (ValueError, RecursionError) as error:
+            bad.append(BadRow(number, _unreadable(error)))
+    return _table(source, "line", records).noting(*settle(source, bad, policy))
+
+
+def _is_object(line: str) -> bool:
     try:
-        json.loads(line)
+        return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
         return False
-    return True
 
 
-def _load(source: str, text: str, line: int) -> Any:
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        line, cause = line + error.lineno - 1, error.msg
-    except (ValueError, RecursionError) as error:
-        cause = str(error)
-    raise AffexpError(f"{source}, line {line}: cannot read this JSON ({cause}). Mend it there.")
+def _load(text: str) -> Any:
+    return json.loads(text, object_pairs_hook=_without_repeats)
+
+
+def _unreadable(error: Exception) -> str:
+    cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+    return f"cannot read this JSON ({cause}). Mend it there."
 
 
 def _without_repeats(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
@@ -74,12 +95,6 @@ def _records(source: str, value: Any) -> list[Any]:
 
 
 def _table(source: str, unit: str, records: Sequence[Record]) -> Table:
-    for number, record in records:
-        if not isinstance(record, dict):
-            raise AffexpError(
-                f"{source}, {unit} {number}: a record must be an object with named fields, such "
-                'as {"text": "…", "label": "joy"}.'
-            )
     # Spellings of a key are one column, unless some record holds both.
     shapes = dict.fromkeys(tuple(record) for _, record in records)
     distinct = any(len(set(map(fold, keys))) < len(keys) for keys in shapes)

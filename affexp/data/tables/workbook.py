@@ -48,7 +48,7 @@ def read_workbook(path: Path, columns: Sequence[Column]) -> Table:
     notices = title_notice(str(path), "row", start + 1, sum(map(any, tops[title][:start])))
     if others := [other for other, top in tops.items() if other != title and any(map(any, top))]:
         notices += (f"{path}: read the sheet {title}; not {listing(others)}, with other columns.",)
-    return Table.of_rows(str(path), "row", tops[title][start], rows).noting(*notices)
+    return Table.of_rows(str(path), "row", tops[title][start], rows, columns).noting(*notices)
 
 
 def _read_sheets(path: Path) -> dict[str, Sheet]:
