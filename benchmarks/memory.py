@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from rich.filesize import decimal
 
 from affexp.data.goemotions import SENTIMENT
 from benchmarks.timing import print_table, seconds
@@ -22,7 +23,7 @@ from tests.support.reading import random_texts
 ITEMS, WIDTH, LATENT = 45_446, 3584, 64
 
 
-def peak_gigabytes(folder: Path, *arguments: str) -> float:
+def peak_memory(folder: Path, *arguments: str) -> str:
     """Resident memory that no file backs, sampled 20 times a second."""
     environment = os.environ | {"AFFEXP_CACHE": str(folder / "cache")}
     command = [sys.executable, "-m", "affexp", *arguments]
@@ -35,7 +36,7 @@ def peak_gigabytes(folder: Path, *arguments: str) -> float:
         time.sleep(0.05)
     if process.returncode:
         sys.exit(f"{' '.join(command)} failed")
-    return peak / 1e9
+    return decimal(peak, precision=2)
 
 
 def write_features(path: Path, layers: int) -> None:
@@ -65,11 +66,9 @@ def write_features(path: Path, layers: int) -> None:
 def analysis(folder: Path, layers: int) -> list[dict[str, object]]:
     write_features(folder / "features.npz", layers)
     elapsed, peak = seconds(
-        lambda: peak_gigabytes(folder, "dataset=features", "dataset.path=features.npz")
+        lambda: peak_memory(folder, "dataset=features", "dataset.path=features.npz")
     )
-    return [
-        {"work": f"analysis of {ITEMS} x {layers} x {WIDTH}", "peak, GB": peak, "seconds": elapsed}
-    ]
+    return [{"work": f"analysis of {ITEMS} x {layers} x {WIDTH}", "peak": peak, "seconds": elapsed}]
 
 
 def reading(folder: Path) -> list[dict[str, object]]:
@@ -84,8 +83,8 @@ def reading(folder: Path) -> list[dict[str, object]]:
             folder / "texts.csv"
         )
         chosen = ("model=hf", "model.name=model", "dataset=file", "dataset.path=texts.csv")
-        peak = peak_gigabytes(folder, *chosen, "analysis.steps=[]")
-        rows.append({"work": f"reading {items} x 8 x 1024", "peak, GB": peak})
+        peak = peak_memory(folder, *chosen, "analysis.steps=[]")
+        rows.append({"work": f"reading {items} x 8 x 1024", "peak": peak})
     return rows
 
 

@@ -41,7 +41,7 @@ def _pool(states: Sequence[Tensor], weights: Tensor) -> Tensor:
 def batched(network: Any, items: Sequence[Item]) -> Tensor:
     """One pass, with no KV cache and the output head on the last positions only."""
     inputs, weights = _inputs(items, network.device)
-    last = inputs["attention_mask"].sum(dim=1, keepdim=True) - 1
+    last = inputs["attention_mask"].sum(dim=1).unique() - 1
     output = network(**inputs, output_hidden_states=True, logits_to_keep=last, use_cache=False)
     output.logits.float().log_softmax(-1)
     return _pool(output.hidden_states[1:], weights)

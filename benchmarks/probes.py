@@ -13,9 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, delayed
 from scipy.fft import dct
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from affexp.api.checks import prepare
@@ -24,41 +23,27 @@ from affexp.data.sources import from_arrays
 from affexp.settings import make_settings
 from affexp.study.probes import Probes
 from affexp.study.stages import Study
+from benchmarks.plain_probes import DEFAULT_TOLERANCE, fit_pair, started_workers
 from benchmarks.timing import print_table, seconds
 
 CASES = ("standardised", "unscaled", "real")
 WIDTH = 3584
 
 
-def synthetic(classes: int, standardize: bool) -> Study:
-    """Classes of 100 to 2,200 items, with the 1/k spectrum of real activations."""
+def synthetic(
+    classes: int, standardize: bool, device: str = "auto", width: int = WIDTH, largest: int = 2200
+) -> Study:
+    """Classes of 100 to `largest` items, with the 1/k spectrum of real activations."""
     draw = np.random.default_rng(0)
-    gold = np.repeat(np.arange(classes), np.geomspace(100, 2200, classes).round().astype(int))
-    x = draw.standard_normal((len(gold), WIDTH), np.float32)
-    x += 0.1 * draw.standard_normal((classes, WIDTH), np.float32)[gold]
-    x = dct(x / np.sqrt(np.arange(1, WIDTH + 1, dtype=np.float32)), norm="ortho")
+    gold = np.repeat(np.arange(classes), np.geomspace(100, largest, classes).round().astype(int))
+    x = draw.standard_normal((len(gold), width), np.float32)
+    x += 0.1 * draw.standard_normal((classes, width), np.float32)[gold]
+    x = dct(x / np.sqrt(np.arange(1, width + 1, dtype=np.float32)), norm="ortho")
     x /= x.std()
     x[:, :4] = 50 * x[:, :4] + 1000
-    settings = make_settings(protocol={"standardize": standardize})
+    settings = make_settings(model={"device": device}, protocol={"standardize": standardize})
     labels = [f"class{index:02d}" for index in gold]
     return Study(settings, from_arrays(x, labels, None, settings.dataset))
-
-
-def fit_pair(
-    z: np.ndarray, items: np.ndarray, folds: np.ndarray, tolerance: float
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """scikit-learn's weights and intercepts for each fold, and the accuracy over all folds."""
-    second = np.arange(len(items)) >= len(items) // 2
-    weights, intercepts, right = [], [], 0
-    for fold in np.unique(folds):
-        test = folds == fold
-        fit = LogisticRegression(tol=tolerance, max_iter=100_000).fit(
-            z[items[~test]], second[~test]
-        )
-        weights.append(fit.coef_[0])
-        intercepts.append(fit.intercept_[0])
-        right += np.sum(fit.predict(z[items[test]]) == second[test])
-    return np.array(weights), np.array(intercepts), right / len(items)
 
 
 def objectives(
@@ -126,13 +111,10 @@ def main() -> None:
     parser.add_argument("--layers", nargs="+", type=int, default=[15], help="of the real case")
     parser.add_argument("--classes", type=int, default=20, help="of the standardised case")
     parser.add_argument("--unscaled-classes", type=int, default=6, help="scikit-learn is slow here")
-    parser.add_argument(
-        "--tol", type=float, default=LogisticRegression().tol, help="scikit-learn's"
-    )
+    parser.add_argument("--tol", type=float, default=DEFAULT_TOLERANCE, help="scikit-learn's")
     options = parser.parse_args()
-    with Parallel(n_jobs=-1) as parallel:
+    with started_workers() as parallel:
         # Neither side is charged for its imports or for starting workers.
-        parallel(delayed(LogisticRegression)() for _ in range(4 * cpu_count()))
         import_module("affexp.numerics.logistic.pairs")
         print_table(
             [

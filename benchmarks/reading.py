@@ -4,6 +4,9 @@ import argparse
 import json
 import subprocess
 import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -16,15 +19,17 @@ from affexp.cache import Cache
 from affexp.data.corpus import Corpus
 from affexp.data.sources import load_source
 from affexp.lm.packed import packed_length
+from affexp.lm.prompts import Prompt
 from affexp.lm.reader import Reader
-from affexp.settings import make_settings
-from affexp.study.stages import Study
-from benchmarks.plain_reading import batched, rate, two_passes
+from affexp.settings import Settings, make_settings
+from affexp.study.extraction import Extraction, PromptedModel
+from benchmarks.plain_reading import Item, batched, rate, two_passes
 from benchmarks.timing import print_table, seconds
 
 SEVEN = ("anger", "disgust", "fear", "joy", "neutral", "sadness", "surprise")
 # Thirteen comments make about 200 tokens.
 COMMENTS_PER_TEXT = {"short": 1, "long": 13}
+_CHECKED = 4
 
 
 def sample_corpus(length: str, label_count: int, comments: int) -> Corpus:
@@ -57,40 +62,79 @@ def product_limit(reader: Reader, tokens_per_item: float) -> float:
     return tokens / min(seconds(multiply)[0] for _ in range(2)) / tokens_per_item
 
 
+@dataclass(frozen=True)
+class Timed:
+    """affexp's reading of a corpus.
+
+    `speed` is in items a second, and `items` are the same prompts for the baselines. `gaps` holds
+    the largest relative distance of a few items from a plain pass, in every layer but the last,
+    which transformers normalises.
+    """
+
+    reader: Reader
+    prompts: list[Prompt]
+    items: list[Item]
+    speed: float
+    gaps: np.ndarray
+
+
+@contextmanager
+def fresh_extraction(settings: Settings, corpus: Corpus) -> Iterator[tuple[Reader, Extraction]]:
+    """Yield the loaded reader, and the reading stage on an empty cache, which cannot skip work."""
+    with tempfile.TemporaryDirectory() as folder:
+        cache = Cache(Path(folder))
+        prompted = PromptedModel(settings, corpus.labels, cache)
+        yield prompted.reader(), Extraction(prompted, corpus, cache)
+
+
+def relative_gaps(found: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Each vector's distance from the expected one, over that one's length."""
+    return np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1)
+
+
+def time_affexp(settings: Settings, corpus: Corpus) -> Timed:
+    with fresh_extraction(settings, corpus) as (reader, extraction):
+        elapsed, readings = seconds(extraction.readings)
+        ours = np.stack([readings.layer(i)[:_CHECKED].copy() for i in range(readings.depth - 1)])
+    prompts = [reader.prompter.prompt(text) for text in corpus.texts]
+    spans = [prompt.pooled(settings.protocol.pooling) for prompt in prompts]
+    items = [(p.ids, span.start, span.stop) for p, span in zip(prompts, spans, strict=True)]
+    theirs = batched(reader.task.model.network, items[:_CHECKED])[:-1, :, 0].numpy()
+    return Timed(reader, prompts, items, len(items) / elapsed, relative_gaps(ours, theirs).max(1))
+
+
+def beside_baselines(timed: Timed, tokens: int, batch_sizes: Sequence[int]) -> dict[str, Any]:
+    """affexp's speed beside one item at a time, and beside the best of any `batch_sizes`."""
+    reader, ours, network = timed.reader, timed.speed, timed.reader.task.model.network
+    single = rate(partial(two_passes, network), timed.items, 1, tokens // 2)
+    row = {"affexp, items/s": ours, "one at a time": single, "x one at a time": ours / single}
+    if not batch_sizes:
+        return row
+    rates = {
+        size: rate(partial(batched, network), timed.items, size, tokens) for size in batch_sizes
+    }
+    best = max(rates, key=rates.__getitem__)
+    own_tokens = np.mean([packed_length(reader.task, p, p.text.start) for p in timed.prompts])
+    row |= {"batched": rates[best], "best batch": best, "x batched": ours / rates[best]}
+    row["tokens saved, x"] = float(np.mean([len(p.ids) for p in timed.prompts]) / own_tokens)
+    row["share of limit"] = ours / product_limit(reader, float(own_tokens))
+    return row
+
+
 def measure(
     model: str, length: str, label_count: int, options: argparse.Namespace
 ) -> dict[str, Any]:
-    corpus = sample_corpus(length, label_count, options.comments)
     settings = make_settings(model=model, protocol=options.protocol)
-    with tempfile.TemporaryDirectory() as folder:
-        study = Study(settings, corpus, cache=Cache(Path(folder)))
-        assert study.prompted is not None
-        reader = study.prompted.reader()
-        ours = len(corpus.texts) / seconds(lambda: study.readings)[0]
-        prompts = [reader.prompter.prompt(text) for text in corpus.texts]
-        spans = [prompt.pooled(settings.protocol.pooling) for prompt in prompts]
-        items = [(p.ids, span.start, span.stop) for p, span in zip(prompts, spans, strict=True)]
-        network = reader.task.model.network
-        theirs = batched(network, items[:1])[0, 0, 0].numpy()
-        assert np.linalg.norm(theirs - study.readings.layer(0)[0]) < 0.05 * np.linalg.norm(theirs)
-
-    single = rate(partial(two_passes, network), items, 1, options.tokens // 2)
-    row = {"model": model, "texts": length, "labels": label_count, "affexp, items/s": ours}
-    row |= {"one at a time": single, "x one at a time": ours / single}
-    if options.protocol == "paper":
-        return row
-    rates = {
-        size: rate(partial(batched, network), items, size, options.tokens)
-        for size in options.batch_sizes
-    }
-    best = max(rates, key=rates.__getitem__)
-    own_tokens = np.mean([packed_length(reader.task, p, p.text.start) for p in prompts])
-    row |= {"batched": rates[best], "best batch": best, "x batched": ours / rates[best]}
-    row["tokens saved, x"] = float(np.mean([len(p.ids) for p in prompts]) / own_tokens)
-    row["share of limit"] = ours / product_limit(reader, float(own_tokens))
-    if options.peers:
-        work = {"model": settings.model.name, "dtype": study.prompted.dtype, "items": items}
-        work |= {"device": str(network.device), "batch_size": best, "token_budget": options.tokens}
+    timed = time_affexp(settings, sample_corpus(length, label_count, options.comments))
+    assert timed.gaps[0] < 0.05
+    batch_sizes = () if options.protocol == "paper" else options.batch_sizes
+    row = {"model": model, "texts": length, "labels": label_count}
+    row |= beside_baselines(timed, options.tokens, batch_sizes)
+    if options.peers and batch_sizes:
+        network = timed.reader.task.model.network
+        work = {"model": settings.model.name, "items": timed.items, "device": str(network.device)}
+        work |= {"dtype": str(network.dtype).removeprefix("torch.")}
+        work |= {"batch_size": row["best batch"], "token_budget": options.tokens}
         row |= peer_rates(options.peers, work)
     return row
 

@@ -1,6 +1,6 @@
 """The clock and the table that all benchmarks use."""
 
-import os
+import platform
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -17,14 +17,15 @@ def seconds(function: Callable[[], Result]) -> tuple[float, Result]:
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     """A Markdown table, and the hardware that it was measured on."""
     import torch
+    from joblib import cpu_count
 
     columns = list(dict.fromkeys(column for row in rows for column in row))
     lines = [columns, ["---"] * len(columns)]
     lines += [[_cell(row.get(column, "")) for column in columns] for row in rows]
     print("\n".join(f"| {' | '.join(line)} |" for line in lines))
-    cpu = torch.cpu.get_capabilities().get("cpu_name", "CPU")
+    cpu = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}"
     gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
-    print(f"\n{cpu}, {os.cpu_count()} cores, {gpu}, torch {torch.__version__}\n", flush=True)
+    print(f"\n{cpu}, {cpu_count()} cores, {gpu}, torch {torch.__version__}\n", flush=True)
 
 
 def _cell(value: Any) -> str:
