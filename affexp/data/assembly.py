@@ -1,6 +1,5 @@
 """From a source's items to the corpus of a run."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ from affexp.data.corpus import NO_ANSWER, Corpus
 from affexp.data.groups import text_copies, user_groups
 from affexp.data.items import Items
 from affexp.data.labelling import Labelling, Naming, capped, label_items, left_out, number_advice
-from affexp.data.masking import MASK, masker
+from affexp.data.masking import MASK, mask
 from affexp.data.ratings import check_ratings
 from affexp.data.section import key
 from affexp.errors import AffexpError
@@ -40,14 +39,15 @@ def make_corpus(items: Items, dataset: DatasetSettings) -> Corpus:
     return _masked(corpus, labelling.words) if dataset.mask_emotion_words else corpus
 
 
-def _masked(corpus: Corpus, words: Iterable[str]) -> Corpus:
-    texts = tuple(map(masker(words), corpus.texts))
+def _masked(corpus: Corpus, words: tuple[str, ...]) -> Corpus:
+    texts = mask(corpus.texts, words)
     changed = sum(new != old for new, old in zip(texts, corpus.texts, strict=True))
     notice = (
         f"{key('mask_emotion_words')} changed {changed:,} of {len(texts):,} texts: the labels' "
         f"words and their forms now read {MASK}."
     )
-    return replace(corpus, texts=texts, unmasked=corpus.texts, notices=(*corpus.notices, notice))
+    notices = (*corpus.notices, notice)
+    return replace(corpus, texts=texts, unmasked=corpus.texts, masked_words=words, notices=notices)
 
 
 def _with_labels(items: Items, written: tuple[str, ...], dataset: DatasetSettings) -> Labelling:

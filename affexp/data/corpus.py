@@ -20,7 +20,8 @@ class Corpus:
     `labels` is sorted, and `gold` holds each text's index into it. Without labels, `labels` is
     empty and `gold` is NO_ANSWER throughout. `ratings` gives each text's float64 value, or NaN,
     under each rating's name. `user_groups` numbers the writers, documents or topics, joined
-    through copies. Where words are masked, `unmasked` holds the texts as they were.
+    through copies. `masked_words` are the labels whose forms were hidden, if any, and `unmasked`
+    then holds the texts as they were.
     """
 
     texts: tuple[str, ...]
@@ -30,6 +31,7 @@ class Corpus:
     origins: Origins | None = None
     user_groups: np.ndarray | None = None
     ratings: dict[str, np.ndarray] = field(default_factory=dict)
+    masked_words: tuple[str, ...] = ()
     unmasked: tuple[str, ...] | None = None
 
     @classmethod

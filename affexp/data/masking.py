@@ -1,7 +1,7 @@
 """Hiding the labels' words in texts, so that a probe cannot simply read them off."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 
 from affexp.data.files import BUNDLED
@@ -21,24 +21,25 @@ _DERIVATIONS = ("ed", "ing", "ful", "ous", "able", "ment", "er", "y", "en", "ene
 _INFLECTIONS = ("s", "ly", "ness", "er", "est")
 
 
-def masker(labels: Iterable[str]) -> Callable[[str], str]:
-    """A function that puts MASK in place of every form of these labels in a text.
+def mask(texts: Iterable[str], words: Iterable[str]) -> tuple[str, ...]:
+    """The texts with MASK in place of every form of these words. Masking again changes nothing.
 
     Args:
-        labels: The words to hide. One of several words is hidden whole, and so is each of its
-            words that names an emotion.
+        texts: Any texts.
+        words: The labels to hide, such as a corpus's `masked_words`. A label of several words is
+            hidden whole, and so is each of its words that names an emotion.
 
-    >>> masker(["sadness", "love"])("Sadly, she loved the saddle.")
-    '___, she ___ the saddle.'
+    >>> mask(["Sadly, she loved the saddle."], ["sadness", "love"])
+    ('___, she ___ the saddle.',)
     """
-    words, phrases = set(), []
-    for label in labels:
+    single, phrases = set(), []
+    for label in words:
         if _WORD.fullmatch(label) and not _UNSPACED.search(label):
-            words.add(label)
+            single.add(label)
         elif _WORD.search(label):
-            words.update(filter(is_listed, _WORD.findall(label)))
+            single.update(filter(is_listed, _WORD.findall(label)))
             phrases.append(label)
-    forms = set().union(*map(word_forms, words))
+    forms = set().union(*map(word_forms, single))
     phrase = re.compile("|".join(map(_pattern, sorted(phrases, key=len, reverse=True))), re.I)
 
     @cache
@@ -47,10 +48,8 @@ def masker(labels: Iterable[str]) -> Callable[[str], str]:
         plain = {re.sub(r"(.)\1{2,}", letter, caseless(word)) for letter in (r"\1", r"\1\1")}
         return word if forms.isdisjoint(plain) else MASK
 
-    def mask(text: str) -> str:
-        return _WORD.sub(lambda word: shown(word[0]), phrase.sub(MASK, text) if phrases else text)
-
-    return mask
+    rest = (phrase.sub(MASK, text) for text in texts) if phrases else texts
+    return tuple(_WORD.sub(lambda word: shown(word[0]), text) for text in rest)
 
 
 def word_forms(word: str) -> set[str]:
@@ -96,7 +95,7 @@ def _stems(word: str, ending: str) -> tuple[str, ...]:
 
 def _pattern(label: str) -> str:
     """A label of several words, whatever joins them, or one in a script that has no spaces."""
-    body = r"[\s_-]+".join(map(re.escape, re.split(r"[\s_-]+", label.strip(" _-"))))
+    body = r"(?:\s+|[_-])".join(map(re.escape, re.split(r"[\s_-]+", label.strip(" _-"))))
     return body if _UNSPACED.search(label) else f"(?<!{_LETTER}){body}(?!{_LETTER})"
 
 

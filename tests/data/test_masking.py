@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from affexp.data.masking import masker
+from affexp.data.masking import mask
 from affexp.data.sources import from_arrays, from_frame
 from affexp.errors import AffexpError
 from tests.support.sources import section
@@ -27,14 +27,18 @@ from tests.support.sources import section
     ],
 )
 def test_forms_are_hidden_and_other_words_are_not(label, hidden, kept):
-    assert masker([label])(f"{hidden} {kept}") == "___ " * len(hidden.split()) + kept
+    assert mask([f"{hidden} {kept}"], [label]) == ("___ " * len(hidden.split()) + kept,)
 
 
 def test_punctuation_phrases_and_scripts_without_spaces():
-    mask = masker(["joy", "quiet pride", "no_emotion", "悲伤", "3"])
-    assert mask("#Joy! _joy_ joy's") == "#___! _____ ___'s"
-    assert mask("Quiet-pride, no emotion: a quiet, proud no 3") == "___, ___: a quiet, ___ no 3"
-    assert mask("我很悲伤了") == "我很___了"
+    words = ["joy", "quiet pride", "no_emotion", "悲伤", "3"]
+    masked = {
+        "#Joy! _joy_ joy's": "#___! _____ ___'s",
+        "Quiet-pride, no emotion: a quiet, proud no 3": "___, ___: a quiet, ___ no 3",
+        "no joy emotion": "no ___ emotion",
+        "我很悲伤了": "我很___了",
+    }
+    assert mask(masked, words) == mask(masked.values(), words) == tuple(masked.values())
 
 
 @pytest.mark.parametrize("group_column", [None, "writer"])
@@ -48,10 +52,11 @@ def test_masking_changes_the_texts_and_nothing_else(group_column):
     )
     keys = {"label_map": {"annoyance": "anger"}, "group_column": group_column}
     plain, masked = (
-        from_frame(frame, section("dataset", mask_emotion_words=mask, **keys))
-        for mask in (False, True)
+        from_frame(frame, section("dataset", mask_emotion_words=hide, **keys))
+        for hide in (False, True)
     )
     assert masked.texts == ("So ___", "So ___", "A bus", "so ___", "No ___, just ___")
+    assert (plain.masked_words, masked.masked_words) == ((), ("anger", "annoyance", "joy"))
     assert "changed 4 of 5 texts" in masked.notices[-1]
     assert list(masked.groups) == list(plain.groups)
     assert masked.groups[3] == masked.groups[0] != masked.groups[1]
