@@ -1,0 +1,1 @@
+"""Emotion vectors as arrays: how they are built, tested and clustered."""
