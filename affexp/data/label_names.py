@@ -1,22 +1,18 @@
 """The names that `dataset.label_names` gives to numbered labels."""
 
-import csv
 import json
 import re
 from collections.abc import Sequence
 
-from affexp.data.cells import fold, letters
+from affexp.data.cells import fold
 from affexp.data.decoding import read_text
 from affexp.data.files import find_file
 from affexp.data.section import key
+from affexp.data.tables.layout import split
 from affexp.errors import AffexpError
 
-_INTEGER = re.compile(r"-?\d{1,15}")
+_INTEGER = re.compile(r"(-?\d{1,15})(?:\.0+)?")
 _NUMBERED = re.compile(r"(-?\d{1,15})(?:\s*[:=]\s*|[.)]?\s+)(\S.*)")
-_HEADINGS = {
-    *("", "id", "index", "number", "code", "value", "labelid", "classid", "label", "labels"),
-    *("name", "names", "labelname", "classname", "class", "emotion", "labeltext"),
-}
 
 Pair = tuple[object, object]
 
@@ -32,13 +28,16 @@ def label_names(given: str | Sequence[str] | None) -> dict[str, str]:
         pairs = _from_json(source, text) if is_json else _from_lines(source, text.split("\n"))
     names: dict[str, str] = {}
     for number, name in pairs:
-        if not _INTEGER.fullmatch(str(number)) or not isinstance(name, str) or not fold(name):
+        whole = _INTEGER.fullmatch(str(number))
+        if not whole or not isinstance(name, str) or not fold(name):
             raise AffexpError(
                 f"{source} must give each number one name, which may not be empty, but it gives "
                 f"{str(number)[:60]!r} the name {str(name)[:60]!r}."
             )
-        if names.setdefault(str(int(str(number))), name) != name:
+        if names.setdefault(str(int(whole[1])), name) != name:
             raise AffexpError(f"{source} names the number {number} twice. Keep one name.")
+    if isinstance(given, str) and len(names) < 2:
+        raise AffexpError(f"{source} gives fewer than two names. Give one for each number.")
     return names
 
 
@@ -58,17 +57,18 @@ def _from_json(source: str, text: str) -> Sequence[Pair]:
 
 
 def _from_lines(source: str, lines: Sequence[str]) -> Sequence[Pair]:
-    rows = [_cells(line) for line in lines]
-    start = int(len(rows[0]) == 2 and _HEADINGS.issuperset(map(letters, rows[0])))
-    filled = [(line, cells) for line, cells in enumerate(rows, 1) if cells and line > start]
-    plain = [line for line, cells in filled if not any(map(_INTEGER.fullmatch, cells))]
-    if len(plain) == len(filled) or not any(re.search("[\t,;|:=]", line) for line in lines):
-        # "1 star, 2 stars, 3 stars" are names, which shows in what would be left of them.
-        rest = [cells[-1] for _, cells in filled]
-        if plain or len(set(rest)) < len(rest) or any(len(cells) < 2 for _, cells in filled):
-            return list(enumerate(lines))
+    """Each line's number and name, or else the lines as names that count from 0."""
+    filled = [(line, cells) for line, cells in enumerate(map(_cells, lines), 1) if cells]
+    numbered = [line for line, cells in filled if len(cells) > 1 and any(map(_is_integer, cells))]
+    if numbered and filled[0][0] not in numbered:
+        filled = filled[1:]  # a header
+    names = {cells[-1] for _, cells in filled}
+    # "1 star", "2 stars" and "3 stars" are names, which shows in what would be left of them.
+    spaced = not any(re.search("[\t,;|:=]", line) for line in lines)
+    if not numbered or (spaced and min(len(names), len(numbered)) < len(filled)):
+        return list(enumerate(lines))
     for line, cells in filled:
-        if line in plain or len(cells) != 2:
+        if line not in numbered or len(cells) != 2:
             raise AffexpError(
                 f"{source}, line {line}: expected a number and a name. Give every line both, or "
                 "give names alone."
@@ -82,11 +82,15 @@ def _cells(line: str) -> list[str]:
     if numbered and "\t" not in numbered[2] and numbered[2][0] not in ",;|":
         return [numbered[1], numbered[2].strip("\"', ")]
     separator = next((mark for mark in "\t;|,:=" if mark in line), "\t")
-    cells = next(csv.reader([line.rstrip(f"{separator} ")], delimiter=separator))
-    return [cell.strip('" ') for cell in cells]
+    cells = split(line, separator)
+    return cells[:2] + list(filter(None, cells[2:])) if any(cells) else []
+
+
+def _is_integer(value: object) -> bool:
+    return bool(_INTEGER.fullmatch(str(value)))
 
 
 def _number_first(pairs: Sequence[Pair]) -> Sequence[Pair]:
-    if all(_INTEGER.fullmatch(str(first)) for first, _ in pairs):
+    if all(_is_integer(first) for first, _ in pairs):
         return pairs
     return [(number, name) for name, number in pairs]

@@ -2,15 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from affexp.data.cells import cell_text, fold
+from affexp.data.cells import NUMBER, cell_text, fold
 from affexp.data.ratings import NO_RATING
 from affexp.data.section import key
 from affexp.data.tables import Table
 from affexp.data.word_forms import is_listed
 from affexp.errors import AffexpError
 
-_ON = frozenset({"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "x"})
-_OFF = NO_RATING | {"0", "0.0", "0.00", "0,0", "0,00", "false", "no"}
+_WORDS = {"true": 1, "yes": 1, "x": 1, "false": 0, "no": 0} | dict.fromkeys(NO_RATING, 0)
 
 
 def evident_one_hot(table: Table, used: Collection[int | None]) -> list[int]:
@@ -22,12 +21,12 @@ def evident_one_hot(table: Table, used: Collection[int | None]) -> list[int]:
     named = [place for place in free if is_listed(table.header[place])]
     if len(named) < 2:
         return []
-    values = {place: set(map(fold, set(map(cell_text, table.column(place))))) for place in free}
-    binary = [place for place in free if values[place] <= _ON | _OFF]
+    values = {place: set(map(_value, set(map(cell_text, table.column(place))))) for place in free}
+    binary = [place for place in free if values[place] <= {0, 1}]
     listed = f"[{','.join(table.header[place] for place in named)}]"
     if not set(named) <= set(binary):
         remedy = f"If these are ratings, set '{key('rating_columns')}={listed}'"
-    elif others := [table.header[p] for p in binary if p not in named and values[p] & _ON]:
+    elif others := [table.header[p] for p in binary if p not in named and 1 in values[p]]:
         remedy = (
             f"If these are the labels, set '{key('label_columns')}={listed}', and add any of "
             f"{', '.join(others)} that is a label too"
@@ -46,14 +45,19 @@ def one_hot_labels(table: Table, places: Sequence[int], rows: Sequence[int]) -> 
     for place in places:
         column = table.column(place)
         cells = [cell_text(column[row]) for row in rows]
-        meaning = {cell: fold(cell) for cell in set(cells)}
+        meaning = {cell: _value(cell) for cell in set(cells)}
         for row, cell, found in zip(rows, cells, marked, strict=True):
-            if meaning[cell] in _ON:
+            if meaning[cell] == 1:
                 found.append(place)
-            elif meaning[cell] not in _OFF:
+            elif meaning[cell] != 0:
                 raise AffexpError(
                     f"{table.place(table.numbers[row])}: the column {table.header[place]!r} holds "
                     f"{cell[:60]!r}, but {key('label_columns')} takes columns of 0 and 1. A column "
                     f"of names is {key('label_column')}, and amounts are {key('rating_columns')}."
                 )
     return [table.header[found[0]] if len(found) == 1 else str(found or "") for found in marked]
+
+
+def _value(cell: str) -> float | None:
+    plain = fold(cell).replace(",", ".")
+    return float(plain) if NUMBER.fullmatch(plain) else _WORDS.get(plain)

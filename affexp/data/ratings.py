@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from affexp.data.cells import fold
+from affexp.data.cells import fold, letters
 from affexp.data.section import key
 from affexp.errors import AffexpError
 
@@ -56,6 +56,14 @@ def rating_values(cells: Sequence[str], place: Callable[[int], str]) -> np.ndarr
                 "thousands. Write the column with decimal points and no other marks."
             )
     return np.array([values[cell] for cell in cells], np.float64)
+
+
+def is_summary(text: str, values: np.ndarray) -> bool:
+    """Whether the last row, which has this text, is a spreadsheet's total or mean of the others."""
+    if letters(text) not in ("total", "sum", "mean", "average"):
+        return False
+    total, count = np.nansum(values[:-1]), np.count_nonzero(~np.isnan(values[:-1]))
+    return bool(count > 1 and np.isclose(values[-1], [total, total / count], atol=0.05).any())
 
 
 def check_ratings(ratings: Mapping[str, np.ndarray]) -> None:

@@ -17,7 +17,7 @@ from affexp.data.items import Groups, Items
 from affexp.data.labelling import left_out
 from affexp.data.one_hot import one_hot_labels
 from affexp.data.origins import Origins, unused_name
-from affexp.data.ratings import rating_values
+from affexp.data.ratings import is_summary, rating_values
 from affexp.data.section import key
 from affexp.data.tables import Column, Table, read_table
 from affexp.data.tables.bad_rows import Policy
@@ -62,7 +62,7 @@ def table_items(tables: Iterable[Table], columns: CorpusColumns) -> Items:
         )
         groups += _cells(table, at.group, rows)
         for name, place in zip(list(ratings) or at.ratings, at.ratings.values(), strict=True):
-            ratings.setdefault(name, []).append(_ratings(table, place, rows))
+            ratings.setdefault(name, []).append(_ratings(table, place, rows, texts[-1]))
         places += [(table.source, table.unit, table.numbers[row]) for row in rows]
         other, refused = _other_columns(table, at.read, rows)
         others.append(other)
@@ -98,11 +98,14 @@ def _cells(table: Table, place: int | None, rows: Sequence[int]) -> list[str]:
     return [cell_text(cells[row]) for row in rows]
 
 
-def _ratings(table: Table, place: int, rows: Sequence[int]) -> np.ndarray:
+def _ratings(table: Table, place: int, rows: Sequence[int], last_text: str) -> np.ndarray:
     def origin(item: int) -> str:
         return f"{table.place(table.numbers[rows[item]])}, column {table.header[place]!r}"
 
-    return rating_values(_cells(table, place, rows), origin)
+    values = rating_values(_cells(table, place, rows), origin)
+    if is_summary(last_text, values):
+        raise AffexpError(f"{origin(-1)}: this row sums up the others, and is no text. Remove it.")
+    return values
 
 
 def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -18,7 +18,7 @@ BY_PLACE = {"text_column": "column1", "label_column": "column2"}
 @pytest.mark.parametrize(
     ("content", "keys"),
     [
-        ("id,text,Anger,fear,joy\n7,we won at last,,,1\n8,the bus is late,1.0,,0\n", {}),
+        ("id,text,Anger,fear,joy\n7,we won at last,,,1\n8,the bus is late,1.00E+00,,0\n", {}),
         (
             "text,spam,anger,joy\nwe won at last,1,False,True\nthe bus is late,0,x,\n",
             {"label_columns": ["joy", "anger"]},

@@ -57,6 +57,13 @@ def test_the_cap_samples_a_corpus_without_labels():
     assert len(corpus.texts) == 5 < corpus.ratings["v"].max()
 
 
+def test_a_row_of_totals_is_no_text(saved):
+    for last in ("Total,7", "Mean,2.33"):
+        with pytest.raises(AffexpError, match="line 5, column 'v': this row sums up"):
+            load("file", saved(f"text,v\na,1\nb,2\nc,4\n{last}\n"), rating_columns="v")
+    assert load("file", saved("text,v\na,5\nb,7\nmean,2\n"), rating_columns="v").texts[2] == "mean"
+
+
 def test_names_suit_metrics():
     names = ["Valence (1-9)", "a/b", "Mean Ärger", "../x"]
     corpus = rated({name: [1, 2] for name in names}, rating_columns=names)
