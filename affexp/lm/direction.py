@@ -12,6 +12,7 @@ from safetensors.numpy import save
 from torch import Tensor
 
 from affexp.errors import AffexpError
+from affexp.lm.loading import text_config
 from affexp.lm.sites import find_blocks, watching
 
 FORMAT = "affexp-direction-1"
@@ -42,7 +43,7 @@ class Direction:
         """
         blocks = find_blocks(network, self.blocks)
         layers = list(self.vectors)
-        width = network.config.get_text_config().hidden_size
+        width = text_config(network).hidden_size
         if max(layers) >= len(blocks) or len(self.vectors[layers[0]]) != width:
             raise AffexpError(f"This direction does not fit the model. Use it on {self.model}.")
 

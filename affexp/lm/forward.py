@@ -1,6 +1,6 @@
-"""What the packed and the plain way of reading share: one hooked forward pass, and its result."""
+"""What the ways of reading share: one hooked forward pass, and its result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from affexp.data.corpus import NO_ANSWER
 from affexp.lm.label_tree import LabelTree
 from affexp.lm.loading import LanguageModel
+from affexp.lm.prompts import Prompt
 from affexp.lm.question import Question
 from affexp.lm.sites import watching
 
@@ -33,6 +34,32 @@ class Task:
         """Whether generation can stop. Other text runs on, so that the user sees what it is."""
         said = self.decode(tokens)
         return self.question.is_settled(said) and self.question.match(said) != NO_ANSWER
+
+    def generate(self, logits: Tensor, step: Callable[[list[int]], Tensor]) -> list[list[int]]:
+        """Greedy continuations, a token per item at a time, until each is an answer or ends.
+
+        `logits` follow each prompt, and `step` gives those that follow one more token for each.
+        """
+        generated: list[list[int]] = [[] for _ in logits]
+        unsettled = set(range(len(logits)))
+        stops = self.model.stop_tokens
+        for count in range(1, self.new_tokens + 1):
+            tokens = logits.argmax(-1).tolist()
+            unsettled = {item for item in unsettled if tokens[item] not in stops}
+            for item in unsettled:
+                generated[item].append(tokens[item])
+            unsettled = {item for item in unsettled if not self.is_answer(generated[item])}
+            if not unsettled or count == self.new_tokens:
+                break
+            logits = step(tokens)
+        return generated
+
+    def pooling_weights(self, prompts: Sequence[Prompt]) -> Tensor:
+        """The weights that `summing` takes for one prompt in each row."""
+        weights = torch.zeros(len(prompts), 1, max(len(prompt.ids) for prompt in prompts))
+        for row, prompt in enumerate(prompts):
+            weights[row, 0, prompt.pooled(self.pooling)] = 1
+        return weights
 
 
 @dataclass(frozen=True)
@@ -74,7 +101,15 @@ def summing(task: Task, ids: Tensor, weights: Tensor) -> Iterator[list[Tensor]]:
 
 
 def logits_at(model: LanguageModel, rows: Tensor, columns: Tensor, **inputs: Any) -> Tensor:
-    """The logits at the given positions, with the output head run on those alone.
+    """The logits at the given positions, with the output head run on those alone."""
+    with head_at(model, rows, columns):
+        logits = model.network(**inputs).logits
+    return logits.reshape(*torch.broadcast_shapes(rows.shape, columns.shape), -1)
+
+
+@contextmanager
+def head_at(model: LanguageModel, rows: Tensor, columns: Tensor) -> Iterator[None]:
+    """Within the block, the output head gets the given positions alone, as a single row.
 
     The positions are picked at the head's input, so whatever the model does to its logits
     afterwards, such as soft-capping, still happens.
@@ -86,5 +121,4 @@ def logits_at(model: LanguageModel, rows: Tensor, columns: Tensor, **inputs: Any
         return (chosen.reshape(1, -1, hidden.shape[-1]),)
 
     with model.network.get_output_embeddings().register_forward_pre_hook(pick):
-        logits = model.network(**inputs).logits
-    return logits.reshape(*torch.broadcast_shapes(rows.shape, columns.shape), -1)
+        yield

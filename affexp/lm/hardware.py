@@ -1,6 +1,7 @@
 """Choose the device, number type and batch size from the hardware."""
 
 import os
+import warnings
 
 import torch
 
@@ -24,6 +25,8 @@ def choose_device(requested: str) -> torch.device:
     if requested == "auto":
         requested = "cuda" if gpus else "mps" if torch.backends.mps.is_available() else "cpu"
     device = torch.device(requested)
+    if device.type == "cuda" and gpus:
+        _require_driver()
     if (device.type == "cuda" and (device.index or 0) >= gpus) or (
         device.type == "mps" and not torch.backends.mps.is_available()
     ):
@@ -33,18 +36,48 @@ def choose_device(requested: str) -> torch.device:
     return device
 
 
+def _require_driver() -> None:
+    """Raise if CUDA cannot start. GPUs are counted without it, so they may be seen all the same."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        if torch.cuda.is_available():
+            return
+    # The rest of torch's message is advice and a place in its source.
+    said = "".join(f" torch says: {str(one.message).partition('. ')[0]}." for one in caught[:1])
+    raise AffexpError(
+        f"There is a GPU, but torch {torch.__version__} cannot use it, most often because its "
+        f"driver is too old for this build.{said} Update the driver, or install a torch built for "
+        "the CUDA version that `nvidia-smi` shows (https://pytorch.org/get-started). To use the "
+        'CPU, set model.device=cpu, or hide the GPU with CUDA_VISIBLE_DEVICES="".'
+    )
+
+
 def choose_dtype(settings: ModelSettings, stored: str) -> str:
-    """The checkpoint's own type where the hardware is fast at it, otherwise float32."""
+    """The number type that `model.dtype` asks for, given the checkpoint's `stored` one.
+
+    An accelerator takes 16 bits for every model alike, since configs often misstate their type. A
+    CPU takes bfloat16 where it is stored and fast, and otherwise float32.
+    """
     if settings.dtype != "auto":
         return settings.dtype
     device = choose_device(settings.device)
     if device.type == "cpu":
-        features = torch.cpu.get_capabilities()
-        fast = {"bfloat16": features.get("avx512_bf16") or features.get("amx_bf16")}
-    else:
-        native = device.type == "mps" or torch.cuda.is_bf16_supported(including_emulation=False)
-        fast = {"float16": True, "bfloat16": native}
-    return stored if fast.get(stored) else "float32"
+        return "bfloat16" if stored == "bfloat16" and _cpu_has_bfloat16() else "float32"
+    native = device.type == "mps" or torch.cuda.is_bf16_supported(including_emulation=False)
+    return "bfloat16" if native else "float16"
+
+
+def _cpu_has_bfloat16() -> bool:
+    # torch 2.10 has no public way to ask.
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether an error says that memory ran out. MPS and the CPU raise a plain RuntimeError."""
+    said = str(error).lower()
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        words in said for words in ("out of memory", "can't allocate memory")
+    )
 
 
 def choose_batch_tokens(settings: ModelSettings) -> int:

@@ -1,6 +1,7 @@
 """Score every label from the few positions at which the labels' tokens differ."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,6 +34,15 @@ class LabelTree:
         """The nodes that no other continues. Reading these passes through all the rest."""
         parents = {node[:-1] for node in self.nodes if node}
         return [node for node in self.nodes if node not in parents]
+
+    def score_branches(self, logits: Mapping[Tokens, Tensor]) -> Tensor:
+        """The scores from each branch's logits: items x (its root and tokens) x vocabulary."""
+        at_node = {
+            branch[:depth]: along[:, depth]
+            for branch, along in logits.items()
+            for depth in range(len(branch) + 1)
+        }
+        return self.score(torch.stack([at_node[node] for node in self.nodes], dim=1))
 
     def score(self, logits: Tensor) -> Tensor:
         """Items x nodes x vocabulary logits -> items x labels log-probabilities.

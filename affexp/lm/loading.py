@@ -1,32 +1,19 @@
 """Load a model and its tokenizer. The last one stays loaded for the next job of a sweep."""
 
 import gc
+import inspect
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 import transformers
-from transformers import (
-    AutoConfig,
-    AutoModel,
-    AutoModelForCausalLM,
-    AutoModelForSeq2SeqLM,
-    AutoTokenizer,
-    BitsAndBytesConfig,
-    GenerationConfig,
-)
+from transformers import GenerationConfig
 
-from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.lm.checkpoint import Checkpoint, Kind, adopted, explaining_access
-from affexp.lm.hardware import choose_device, choose_dtype
+from affexp.lm.checkpoint import Checkpoint, Kind, adopted
+from affexp.lm.loadable import require_loadable
+from affexp.lm.pretrained import load_network, load_tokenizer
 from affexp.settings import ModelSettings
-
-_LOADERS: dict[Kind, Any] = {
-    "causal": AutoModelForCausalLM,
-    "encoder-decoder": AutoModelForSeq2SeqLM,
-    "encoder": AutoModel,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +33,17 @@ class LanguageModel:
 
     @property
     def config(self) -> Any:
-        return self.network.config.get_text_config()
+        """The config of the blocks that read the prompt."""
+        return text_config(self.body)
 
     @property
     def device(self) -> torch.device:
         return input_device(self.network)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it computes in float32, so that two ways to one result agree closely."""
+        return self.network.dtype == torch.float32 and not self.settings.quantization
 
     @property
     def context_length(self) -> int:
@@ -62,9 +55,36 @@ class LanguageModel:
         return min(positions or 2**31, self.tokenizer.model_max_length)
 
     @property
+    def steady_length(self) -> int:
+        """The most tokens before later ones change the rotary frequencies of earlier ones."""
+        rotary = getattr(self.config, "rope_parameters", None) or {}
+        if rotary.get("rope_type") == "longrope":
+            return min(self.context_length, rotary["original_max_position_embeddings"])
+        return self.context_length
+
+    @property
+    def cache_name(self) -> str:
+        """What the model calls its KV cache or state. transformers 5.17 would ignore `cache`."""
+        taken = inspect.signature(self.network.forward).parameters
+        older = ("past_key_values", "cache_params", "state")
+        return next((name for name in older if name in taken), "cache")
+
+    @property
     def stop_tokens(self) -> list[int]:
         stops = self.network.generation_config.eos_token_id
         return [] if stops is None else [stops] if isinstance(stops, int) else list(stops)
+
+    @property
+    def decoder_start(self) -> int:
+        """The token that the decoder of an encoder-decoder model starts from, as in `generate`."""
+        config = self.network.generation_config
+        start = config.decoder_start_token_id
+        return config.bos_token_id if start is None else start
+
+    def forget_positions(self) -> None:
+        """Drop the offsets that Qwen's vision wrappers keep from the last batch they generated."""
+        if hasattr(self.network.base_model, "rope_deltas"):
+            self.network.base_model.rope_deltas = None
 
 
 _loaded: dict[tuple[Checkpoint, ModelSettings, int], LanguageModel] = {}
@@ -77,14 +97,12 @@ def load_model(checkpoint: Checkpoint, settings: ModelSettings, seed: int) -> La
     key = (checkpoint, settings, seed if settings.weights == "random" else 0)
     if key not in _loaded:
         release_model()
-        say(f"Loading {checkpoint.name}")
+        require_loadable(checkpoint, settings)
         transformers.logging.disable_progress_bar()
-        with explaining_access(checkpoint.name):
-            try:
-                tokenizer = _load_tokenizer(checkpoint, settings)
-                network = _load_network(checkpoint, settings, seed).eval()
-            except (ValueError, ImportError) as error:
-                raise _unloadable(checkpoint, error) from None
+        tokenizer = load_tokenizer(checkpoint, settings)
+        network = load_network(checkpoint, settings, seed).eval()
+        if checkpoint.kind != "encoder":
+            network.generation_config = neutral_generation(network.generation_config)
         _loaded[key] = LanguageModel(network, tokenizer, checkpoint.kind, settings)
     return _loaded[key]
 
@@ -95,6 +113,11 @@ def release_model() -> None:
         _loaded.clear()
         gc.collect()
         torch.cuda.empty_cache()
+
+
+def text_config(body: Any) -> Any:
+    """The config of a network's text blocks, or of its encoder's where it has two parts."""
+    return getattr(body.config, "encoder", body.config).get_text_config()
 
 
 def input_device(network: Any) -> torch.device:
@@ -113,78 +136,9 @@ def _adopted_model(checkpoint: Checkpoint, settings: ModelSettings) -> LanguageM
     return LanguageModel(network, tokenizer, checkpoint.kind, settings)
 
 
-def _source(checkpoint: Checkpoint, settings: ModelSettings) -> dict[str, Any]:
-    return {"revision": checkpoint.revision, "trust_remote_code": settings.trust_remote_code}
-
-
-def _load_tokenizer(checkpoint: Checkpoint, settings: ModelSettings) -> Any:
-    tokenizer = AutoTokenizer.from_pretrained(checkpoint.name, **_source(checkpoint, settings))
-    # With no tokenizer files, transformers builds one that knows only its special tokens.
-    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
-        raise AffexpError(
-            f"{checkpoint.name} has no tokenizer.json, which is needed to find a text's tokens. "
-            "Save a fast tokenizer beside the model with `tokenizer.save_pretrained`."
-        )
-    return tokenizer
-
-
-def _load_network(checkpoint: Checkpoint, settings: ModelSettings, seed: int) -> Any:
-    loader, source = _LOADERS[checkpoint.kind], _source(checkpoint, settings)
-    dtype = getattr(torch, choose_dtype(settings, checkpoint.stored_dtype))
-    device = choose_device(settings.device)
-    if settings.weights == "random":
-        config = AutoConfig.from_pretrained(checkpoint.name, **source)
-        # Drawn on the CPU, so that a seed gives the same weights on every device.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            network = loader.from_config(
-                config, dtype=dtype, trust_remote_code=settings.trust_remote_code
-            ).to(device)
-    else:
-        network, report = loader.from_pretrained(
-            checkpoint.name,
-            dtype=dtype,
-            device_map="auto" if device == torch.device("cuda") else {"": device},
-            output_loading_info=True,
-            **_quantization(settings, dtype),
-            **source,
-        )
-        if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
-            raise AffexpError(
-                f"{checkpoint.name} lacks {len(missing)} weights, such as {missing[0]}, which "
-                "would be random. Save the whole model with `save_pretrained`."
-            )
-    if checkpoint.kind != "encoder":
-        network.generation_config = neutral_generation(network.generation_config)
-    return network
-
-
-def _quantization(settings: ModelSettings, dtype: torch.dtype) -> dict[str, Any]:
-    if settings.quantization is None:
-        return {}
-    if settings.quantization == "8bit":
-        # Outlier columns are picked per batch, which would tie an item to its neighbours.
-        config = BitsAndBytesConfig(load_in_8bit=True, llm_int8_threshold=0.0)
-    else:
-        config = BitsAndBytesConfig(
-            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
-        )
-    return {"quantization_config": config}
-
-
 def neutral_generation(shipped: Any) -> GenerationConfig:
     """The checkpoint's special tokens without its sampling settings, which would alter answers."""
     tokens = ("bos_token_id", "eos_token_id", "decoder_start_token_id")
     return GenerationConfig(
         pad_token_id=shipped.pad_token_id or 0, **{name: getattr(shipped, name) for name in tokens}
     )
-
-
-def _unloadable(checkpoint: Checkpoint, error: Exception) -> AffexpError:
-    if "trust_remote_code" in str(error):
-        return AffexpError(
-            f"{checkpoint.name} comes with its own Python code. Read that code, and if you trust "
-            "it, set model.trust_remote_code=true."
-        )
-    cause = str(error).strip().partition("\n")[0]
-    return AffexpError(f"transformers cannot load {checkpoint.name}: {cause}")

@@ -29,24 +29,27 @@ class Prefix:
     sums: Tensor
 
 
+def packing_obstacle(model: LanguageModel) -> str | None:
+    """Why a custom mask cannot keep this model's prompts apart, if its config and class say so."""
+    kinds = set(getattr(model.config, "layer_types", None) or ())
+    if model.kind != "causal":
+        return "it reads a prompt in both directions"
+    if others := sorted(kinds - {"full_attention", "sliding_attention"}):
+        return f"it has layers of the type {', '.join(others)}"
+    if not model.network.is_backend_compatible():
+        return "its layers take no custom attention mask"
+    return None
+
+
 def packing_limit(model: LanguageModel) -> int:
     """The longest sequence that a custom mask reads as the model's own mask would.
 
     Beyond it a sliding window starts to hide tokens, or rotary frequencies start to change.
     """
-    config = model.config
-    kinds = set(getattr(config, "layer_types", None) or ())
-    if (
-        model.kind != "causal"
-        or not model.network.is_backend_compatible()
-        or not kinds <= {"full_attention", "sliding_attention"}
-    ):
+    if packing_obstacle(model):
         return 0
-    rotary = getattr(config, "rope_parameters", None) or {}
-    limits = [model.context_length, getattr(config, "sliding_window", None)]
-    if rotary.get("rope_type") == "longrope":
-        limits.append(rotary["original_max_position_embeddings"])
-    return min(limit for limit in limits if limit)
+    window = getattr(model.config, "sliding_window", None)
+    return min(model.steady_length, window or model.steady_length)
 
 
 def pack(lengths: Sequence[int]) -> list[list[int]]:
@@ -82,7 +85,9 @@ def read_prefix(task: Task, ids: Sequence[int]) -> Prefix:
     cache = DynamicCache()
     weights = torch.full((1, 1, len(ids)), float(task.pooling == "prompt"))
     with summing(task, tokens, weights) as sums:
-        task.model.network.base_model(input_ids=tokens, cache=cache, use_cache=True)
+        task.model.network.base_model(
+            input_ids=tokens, use_cache=True, **{task.model.cache_name: cache}
+        )
     states = [(layer.keys, layer.values) for layer in cache.layers]  # type: ignore[union-attr]
     return Prefix(len(ids), states, torch.stack(sums)[:, 0])  # type: ignore[arg-type]
 
@@ -171,13 +176,13 @@ def _step(
         input_ids=ids,
         position_ids=torch.from_numpy(positions).to(model.device),
         attention_mask=mask,
-        cache=cache,
         use_cache=True,
+        **{model.cache_name: cache},
     )
 
 
 def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) -> list[list[int]]:
-    """Greedy continuations, a token per item at a time, until each is an answer or ends."""
+    """Each item's greedy continuation, whose tokens see their own prompt alone."""
     row, slot = layout.row, layout.slot
     shape = layout.weights.shape[:2]
     visible = np.zeros((*shape, layout.visible.shape[2]), bool)
@@ -185,20 +190,13 @@ def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) 
     positions = np.zeros(shape, np.int64)
     positions[row, slot] = layout.positions[row, layout.ends]
     itself = np.broadcast_to(np.eye(shape[1], dtype=bool), (*shape, shape[1]))
-    generated: list[list[int]] = [[] for _ in row]
-    unsettled = set(range(len(row)))
-    stops = task.model.stop_tokens
-    for step in range(1, task.new_tokens + 1):
-        tokens = logits.argmax(-1).tolist()
-        unsettled = {item for item in unsettled if tokens[item] not in stops}
-        for item in unsettled:
-            generated[item].append(tokens[item])
-        unsettled = {item for item in unsettled if not task.is_answer(generated[item])}
-        if not unsettled or step == task.new_tokens:
-            break
+
+    def step(tokens: list[int]) -> Tensor:
+        nonlocal visible, positions
         ids = np.zeros(shape, np.int64)
         ids[row, slot] = tokens
-        visible = np.concatenate([visible, itself], axis=2)
+        visible, positions = np.concatenate([visible, itself], axis=2), positions + 1
         new = torch.from_numpy(ids).to(task.model.device)
-        logits = _step(task.model, cache, new, positions + step, visible, row, slot[:, None])[:, 0]
-    return generated
+        return _step(task.model, cache, new, positions, visible, row, slot[:, None])[:, 0]
+
+    return task.generate(logits, step)

@@ -1,14 +1,19 @@
 """Read padded batches with the model's own masks: right for any architecture and length."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from affexp.lm.forward import ForwardOutput, Task, logits_at, summing
+from affexp.lm.label_tree import Tokens
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import Prompt
+
+_in_batches: WeakKeyDictionary[LanguageModel, bool] = WeakKeyDictionary()
 
 
 def padded(
@@ -27,6 +32,8 @@ def generate(
 ) -> list[list[int]]:
     """Each prompt's new tokens, up to the first stop token."""
     causal = model.kind == "causal"
+    if causal and len(prompts) > 1 and not _generates_in_batches(model):
+        return [generate(model, [ids], **options)[0] for ids in prompts]
     inputs = padded(model, prompts, "left" if causal else "right")
     output = model.network.generate(**inputs, **options)
     stops = model.stop_tokens
@@ -36,36 +43,70 @@ def generate(
     ]
 
 
+def _generates_in_batches(model: LanguageModel) -> bool:
+    """Whether a prompt goes on in a padded batch as it does alone. RWKV reads the padding."""
+    if model.network.is_backend_compatible():
+        return True
+    if model not in _in_batches:
+        ids = model.tokenizer("A short trial, and then a longer one.").input_ids
+
+        def log_p(*prompts: Sequence[int]) -> Tensor:
+            inputs = padded(model, prompts, "left")
+            steps = {"min_new_tokens": 2, "max_new_tokens": 2}
+            output = model.network.generate(
+                **inputs, **steps, output_logits=True, return_dict_in_generate=True
+            )
+            return torch.stack(output.logits)[:, 0].float().log_softmax(-1)
+
+        alone, beside = log_p(ids[:3]), log_p(ids[:3], ids)
+        limit = 1e-3 if model.is_exact else 0.1
+        _in_batches[model] = bool((beside - alone).abs().mean() <= limit)
+    return _in_batches[model]
+
+
 def read_plain(task: Task, prompts: Sequence[Prompt]) -> ForwardOutput:
     """Read a batch with one prompt in each row."""
-    model = task.model
-    inputs = padded(model, [prompt.ids for prompt in prompts])
-    weights = torch.zeros(len(prompts), 1, inputs["input_ids"].shape[1])
-    for row, prompt in enumerate(prompts):
-        weights[row, 0, prompt.pooled(task.pooling)] = 1
-    with summing(task, inputs["input_ids"], weights) as sums:
-        states = (model.network.base_model if model.kind == "causal" else model.body)(**inputs)
-    scores = torch.empty(len(prompts), 0)
-    if task.labels.spellings:
-        at_node: dict[tuple[int, ...], Tensor] = {}
-        for branch in task.labels.branches:
+    model, labels = task.model, task.labels
+    weights = task.pooling_weights(prompts)
+    at_branch: dict[Tokens, Tensor] = {}
+    given = {}
+    if model.kind == "causal" and labels.spellings and not labels.overlap:
+        # No token sees what follows it, so the pass that pools can score the first branch too.
+        first = labels.branches[0]
+        ids = padded(model, [[*prompt.ids, *first] for prompt in prompts])["input_ids"]
+        with summing(task, ids, pad(weights, (0, len(first)))) as sums:
+            at_branch[first] = _branch_logits(task, prompts, first)
+    else:
+        inputs = padded(model, [prompt.ids for prompt in prompts])
+        with summing(task, inputs["input_ids"], weights) as sums:
             if model.kind == "causal":
-                logits = _branch_logits(task, prompts, branch)
+                model.network.base_model(**inputs, use_cache=False)
             else:
-                start = model.network.generation_config.decoder_start_token_id
-                logits = model.network(
-                    encoder_outputs=states,
-                    attention_mask=inputs["attention_mask"],
-                    decoder_input_ids=padded(model, [(start, *branch)] * len(prompts))["input_ids"],
-                    use_cache=False,
-                ).logits
-            at_node |= {branch[:depth]: logits[:, depth] for depth in range(len(branch) + 1)}
-        scores = task.labels.score(torch.stack([at_node[node] for node in task.labels.nodes], 1))
+                given = {"encoder_outputs": model.body(**inputs)}
+    for branch in labels.branches:
+        if model.kind != "causal":
+            started = padded(model, [(model.decoder_start, *branch)] * len(prompts))
+            at_branch[branch] = model.network(
+                **given,
+                attention_mask=inputs["attention_mask"],
+                decoder_input_ids=started["input_ids"],
+                use_cache=False,
+            ).logits
+        elif branch not in at_branch:
+            at_branch[branch] = _branch_logits(task, prompts, branch)
+    scores = labels.score_branches(at_branch) if at_branch else torch.empty(len(prompts), 0)
     continuations = []
     if task.new_tokens:
-        new = generate(model, [prompt.ids for prompt in prompts], max_new_tokens=task.new_tokens)
+        whole = [prompt.ids for prompt in prompts]
+        new = generate(model, whole, max_new_tokens=task.new_tokens, **given)
         continuations = [_up_to_answer(task, ids) for ids in new]
     return ForwardOutput(torch.stack(sums)[:, :, 0], scores.cpu(), continuations)
+
+
+def plain_passes(task: Task) -> int:
+    """How often `read_plain` takes a causal model through each prompt."""
+    labels = task.labels
+    return max(1, len(labels.branches) + bool(labels.overlap)) + bool(task.new_tokens)
 
 
 def _up_to_answer(task: Task, tokens: list[int]) -> list[int]:
@@ -73,7 +114,7 @@ def _up_to_answer(task: Task, tokens: list[int]) -> list[int]:
     return tokens[: next((n for n in range(len(tokens)) if task.is_answer(tokens[:n])), None)]
 
 
-def _branch_logits(task: Task, prompts: Sequence[Prompt], branch: tuple[int, ...]) -> Tensor:
+def _branch_logits(task: Task, prompts: Sequence[Prompt], branch: Tokens) -> Tensor:
     """The logits after each prompt, and after each token of the branch."""
     stems = [prompt.ids[: len(prompt.ids) - task.labels.overlap] for prompt in prompts]
     last = torch.tensor([len(stem) - 1 for stem in stems])

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from itertools import takewhile
 from typing import Any
 
 from affexp.errors import AffexpError
+from affexp.lm.chat import Frame, chat_frame, default_template
 from affexp.lm.label_tree import LabelTree
 from affexp.lm.question import Question
-
-_MARK = "\ue000message\ue000"
-# Some chat templates print today's date, which would change the readings from day to day.
-_TEMPLATE_DATE = date(2024, 7, 26)
 
 # Sofroniew et al. average a story from its 50th token, by when its emotion has come out.
 _LATE_TOKEN = 50
@@ -49,9 +45,13 @@ class MessageEncoder:
         self, tokenizer: Any, chat: bool, cue: str = "", cue_in_reply: bool = False
     ) -> None:
         self.tokenizer = tokenizer
-        self._chat = chat and tokenizer.chat_template is not None
-        self.opening, self.closing = self._frame() if self._chat else ("", "")
-        if cue and cue_in_reply and self._chat:
+        template = default_template(tokenizer.chat_template) if chat else None
+        frame = chat_frame(template, tokenizer.special_tokens_map) if template else Frame()
+        self.opening, self.closing = frame.opening, frame.closing + frame.lead
+        # A chat template brings its own start token, but a processor's may leave it out.
+        started = self.opening.startswith(tokenizer.bos_token or "")
+        self._adds_tokens = not template or (frame.takes_parts and not started)
+        if cue and cue_in_reply and template:
             self.closing += _space_after(self.closing) + cue
         elif cue:
             self.closing = f" {cue}{self.closing}"
@@ -70,21 +70,11 @@ class MessageEncoder:
     def encode(self, message: str, reply: str = "") -> tuple[list[int], Offsets]:
         """The ids, and for each the characters that it covers, counted from the message's start."""
         whole = self.opening + message + self.closing + reply
-        # A chat template brings its own start token.
-        ids, offsets = self._tokenize(whole, 0, add_special_tokens=not self._chat)
+        ids, offsets = self._tokenize(whole, 0, add_special_tokens=self._adds_tokens)
         start, stop = len(self.opening), len(self.opening) + len(message)
         for span in ((start, stop), (len(whole) - len(reply), len(whole))):
             ids, offsets = self._keep_as_text(whole, ids, offsets, *span)
         return ids, [(first - start, last - start) for first, last in offsets]
-
-    def _frame(self) -> list[str]:
-        return self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": _MARK}],
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,
-            strftime_now=_TEMPLATE_DATE.strftime,
-        ).split(_MARK)
 
     def _tokenize(self, text: str, shift: int, **options: bool) -> tuple[list[int], Offsets]:
         found = self.tokenizer(text, return_offsets_mapping=True, verbose=False, **options)
@@ -159,12 +149,10 @@ def continuing_labels(encoder: MessageEncoder, question: Question) -> LabelTree:
     return _tree(question, [ids[shared:] for ids in answered], len(prompt) - shared)
 
 
-def decoder_labels(tokenizer: Any, question: Question) -> LabelTree:
-    """The labels' tokens as the decoder of an encoder-decoder model writes them."""
-    if not question.words:
-        return LabelTree((), 0)
+def decoder_labels(tokenizer: Any, question: Question, start: int) -> LabelTree:
+    """The labels' tokens as the decoder of an encoder-decoder model writes them after `start`."""
     targets = tokenizer(text_target=list(question.words), split_special_tokens=True).input_ids
-    return _tree(question, targets, 0)
+    return _tree(question, [ids[1:] if ids[0] == start else ids for ids in targets], 0)
 
 
 def shared_start(sequences: Sequence[Sequence[int]]) -> tuple[int, ...]:

@@ -75,12 +75,12 @@ class Sampler:
                 continuations += generate(
                     self._model,
                     self._ids[batch],
-                    cache=self._prefill(self._ids[batch]),
                     do_sample=True,
                     max_new_tokens=steering.max_new_tokens,
                     repetition_penalty=steering.repetition_penalty,
                     logits_processor=LogitsProcessorList([nucleus]),
                     top_k=0,
+                    **{self._model.cache_name: self._prefill(self._ids[batch])},
                 )
         return continuations
 
@@ -127,8 +127,10 @@ class Sampler:
         output = self._model.network.generate(
             **inputs, max_new_tokens=1, use_cache=True, return_dict_in_generate=True
         )
-        output.cache.reorder_cache(torch.tensor([distinct.index(ids) for ids in prompts]))
-        return output.cache
+        self._model.forget_positions()
+        cache = output[self._model.cache_name]
+        cache.reorder_cache(torch.tensor([distinct.index(ids) for ids in prompts]))
+        return cache
 
     def _surprisal_after(self, prompt: tuple[int, ...], continuations: Continuations) -> np.ndarray:
         cache = self._prefill([prompt] * len(continuations))
@@ -141,7 +143,8 @@ class Sampler:
         rows, columns, tokens = torch.tensor(places).T
         inputs = padded(self._model, [[*prompt, *new[:-1]] for new in continuations])
         inputs["input_ids"] = inputs["input_ids"][:, known:]
-        logits = logits_at(self._model, rows, columns, **inputs, cache=cache, use_cache=known > 0)
+        inputs[self._model.cache_name] = cache
+        logits = logits_at(self._model, rows, columns, **inputs, use_cache=known > 0)
         losses = torch.nn.functional.cross_entropy(
             logits.float(), tokens.to(logits.device), reduction="none"
         )

@@ -9,9 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from affexp.errors import AffexpError
-from affexp.lm.loading import LanguageModel
+from affexp.lm.loading import LanguageModel, text_config
 
-_ATTENTION = ("self_attn", "attn", "attention", "self_attention", "layer.0.SelfAttention")
+# A hybrid model has a recurrent or convolutional layer in the place of some blocks' attention.
+_ATTENTION = (
+    *("self_attn", "attn", "attention", "self_attention", "layer.0.SelfAttention"),
+    *("linear_attn", "mamba", "conv", "temporal_block"),
+)
 _MLP = ("mlp", "feed_forward", "ffn", "block_sparse_moe", "fc2", "layer.1.DenseReluDense")
 # Where a block has both of these, each sub-layer's output is normalised before it is added.
 _POST_NORMS = ("post_attention_layernorm", "post_feedforward_layernorm")
@@ -21,9 +25,12 @@ def find_blocks(body: Any, path: str | None) -> list[nn.Module]:
     """The list of modules at `path`, or else the one that is as long as the model is deep."""
     lists = {name: part for name, part in body.named_modules() if isinstance(part, nn.ModuleList)}
     if path is None:
-        depth = getattr(body.config.get_text_config(), "num_hidden_layers", None)
+        config = text_config(body)
+        depth = getattr(config, "num_hidden_layers", None)
         names = [name for name, module in lists.items() if len(module) == depth]
         names = [name for name in names if not any(name.startswith(f"{n}.") for n in names)]
+        # A vision tower may be as deep as the text model.
+        names = [name for name in names if _config_at(body, name) is type(config)] or names
     else:
         names = [name for name in lists if name == path]
     if len(names) != 1:
@@ -40,8 +47,8 @@ def find_sites(model: LanguageModel, site: str) -> list[nn.Module]:
     blocks = find_blocks(model.body, model.settings.blocks)
     if site == "block":
         return blocks
-    pairs = [_sublayers(block, model) for block in blocks]
-    attention, mlp = map(list, zip(*pairs, strict=True))
+    attention = _sublayers(blocks, model.settings.attention_module, _POST_NORMS[0], _ATTENTION)
+    mlp = _sublayers(blocks, model.settings.mlp_module, _POST_NORMS[1], _MLP)
     _require_residual_sum(model, blocks, attention, mlp)
     return attention if site == "attention" else mlp
 
@@ -63,20 +70,29 @@ def watching(
         yield
 
 
-def _sublayers(block: nn.Module, model: LanguageModel) -> tuple[nn.Module, nn.Module]:
-    modules = dict(block.named_modules())
-    post_norms = all(name in modules for name in _POST_NORMS)
+def _config_at(body: Any, path: str) -> type:
+    """The class of the innermost config on the way to a module."""
+    parts = path.split(".")
+    owners = (body.get_submodule(".".join(parts[:n])) for n in reversed(range(len(parts))))
+    return next(type(owner.config) for owner in owners if hasattr(owner, "config"))
 
-    def pick(chosen: str | None, post_norm: str, usual: Sequence[str]) -> nn.Module:
-        for name in [chosen] if chosen else [post_norm] if post_norms else usual:
-            if name in modules:
-                return modules[name]
-        raise _no_sublayers(block)
 
-    return (
-        pick(model.settings.attention_module, _POST_NORMS[0], _ATTENTION),
-        pick(model.settings.mlp_module, _POST_NORMS[1], _MLP),
-    )
+def _sublayers(
+    blocks: list[nn.Module], chosen: str | None, post_norm: str, usual: Sequence[str]
+) -> list[nn.Module]:
+    """A module of each block: the chosen one where a block has it, and else the usual one."""
+    inside = [dict(block.named_modules()) for block in blocks]
+    if chosen and not any(chosen in modules for modules in inside):
+        raise _no_sublayers(blocks[0], f"No block has a module {chosen!r}")
+    found = []
+    for layer, modules in enumerate(inside):
+        names = [post_norm] if all(name in modules for name in _POST_NORMS) else usual
+        name = next((name for name in (chosen, *names) if name and name in modules), None)
+        if name is None:
+            cause = f"Block {layer} is not one attention or recurrent layer and one MLP"
+            raise _no_sublayers(blocks[layer], cause)
+        found.append(modules[name])
+    return found
 
 
 @torch.inference_mode()
@@ -87,7 +103,8 @@ def _require_residual_sum(
     seen: dict[int, Tensor] = {}
 
     def keep(index: int, hidden: Tensor) -> None:
-        seen[index] = hidden.float().cpu().flatten()
+        # A copy, since a block may go on to add to this output in place.
+        seen[index] = hidden.to("cpu", torch.float32, copy=True).flatten()
 
     ids = model.tokenizer("A short sentence.", return_tensors="pt").input_ids.to(model.device)
     with watching([*blocks, *attention, *mlp], keep):
@@ -96,16 +113,18 @@ def _require_residual_sum(
     rounding = max(1e-4, 4 * torch.finfo(model.network.dtype).eps)
     for layer in range(1, depth):
         before, after = seen[layer - 1], seen[layer]
-        parts = seen[depth + layer], seen[2 * depth + layer]
+        # A module that is never called adds nothing.
+        parts = [seen.get(n * depth + layer, torch.zeros_like(after)) for n in (1, 2)]
         if any(part.shape != after.shape for part in parts) or (
             after - before - parts[0] - parts[1]
         ).norm() > rounding * (before.norm() + after.norm()):
-            raise _no_sublayers(blocks[layer])
+            cause = f"Block {layer} does not just add its attention's and its MLP's outputs"
+            raise _no_sublayers(blocks[layer], cause)
 
 
-def _no_sublayers(block: nn.Module) -> AffexpError:
+def _no_sublayers(block: nn.Module, cause: str) -> AffexpError:
     return AffexpError(
-        "Found no attention and MLP outputs that sum to the change in this model's residual "
-        "stream. Use protocol.site=block, or set model.attention_module and model.mlp_module. "
-        f"A block has: {', '.join(name for name, _ in block.named_children())}."
+        f"{cause}, so the change in the residual stream cannot be split between the two. Use "
+        "protocol.site=block, or set model.attention_module and model.mlp_module. "
+        f"The block has: {', '.join(name for name, _ in block.named_children())}."
     )

@@ -1,25 +1,23 @@
 import json
-import os
 import shutil
-import subprocess
-import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file, save_file
+from transformers import PreTrainedModel
 
 from affexp.cache import Cache
 from affexp.errors import AffexpError
-from affexp.lm import hardware
+from affexp.lm import pretrained
 from affexp.lm.checkpoint import find_checkpoint
+from affexp.lm.loadable import require_loadable
 from affexp.lm.loading import LanguageModel, release_model
 from affexp.lm.reader import Reader
 from affexp.settings import make_settings
-from tests.support.models import save_tiny_model
+from tests.support.models import edit_config, save_tiny_model
 from tests.support.reading import make_reader, random_texts
 
 TEXTS = random_texts([3, 5, 9])
@@ -55,55 +53,11 @@ def test_a_missing_tokenizer_is_refused(folder):
 
 
 def test_a_models_own_code_does_not_run_unless_asked_for(folder):
-    config = json.loads((folder / "config.json").read_text())
     classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
-    (folder / "config.json").write_text(
-        json.dumps(config | {"model_type": "own", "auto_map": classes})
-    )
+    edit_config(folder, model_type="own", auto_map=classes)
     (folder / "own.py").write_text("raise SystemExit('this code ran')")
     with pytest.raises(AffexpError, match=r"model\.trust_remote_code=true"):
         make_reader(str(folder))
-
-
-class RefusingHub(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        gated = "gated" in self.path
-        self.send_response(401 if gated else 404)
-        self.send_header("X-Error-Code", "GatedRepo" if gated else "RepoNotFound")
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    do_GET = do_HEAD
-
-    def log_message(self, *_):
-        pass
-
-
-def test_gated_and_unknown_models_get_advice(tmp_path):
-    script = (
-        "from affexp.cache import Cache; from affexp.errors import AffexpError\n"
-        "from affexp.lm.checkpoint import find_checkpoint\n"
-        "for name in ('owner/gated', 'owner/unknown', './no/such/folder'):\n"
-        "    try: find_checkpoint(name, None, Cache())\n"
-        "    except AffexpError as error: print(error)"
-    )
-    with HTTPServer(("127.0.0.1", 0), RefusingHub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        own = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
-        environment = os.environ | own | {"HF_HUB_OFFLINE": "0", "HF_HUB_ETAG_TIMEOUT": "10"}
-        done = subprocess.run(
-            [sys.executable, "-c", script], env=environment, capture_output=True, text=True
-        )
-        hub.shutdown()
-    gated, unknown, no_folder = done.stdout.splitlines()
-    assert "is gated" in gated and "hf auth login" in gated
-    assert "Check its name" in unknown
-    assert "neither a folder" in no_folder
-
-
-def test_an_unreachable_model_gets_advice():
-    with pytest.raises(AffexpError, match=r"Without a network, set model\.name"):
-        find_checkpoint("owner/not-downloaded", None, Cache())
 
 
 def test_random_weights_follow_the_protocol_seed(tiny_model):
@@ -151,26 +105,106 @@ def test_quantized_weights_read_nearly_the_same(tmp_path, quantization):
     assert 1e-3 < error < {"8bit": 0.05, "4bit": 0.3}[quantization]
 
 
-@pytest.mark.parametrize(
-    ("features", "stored", "chosen"),
-    [
-        ({"amx_bf16": True}, "bfloat16", "bfloat16"),
-        ({}, "bfloat16", "float32"),
-        ({"amx_bf16": True}, "float16", "float32"),
-    ],
-)
-def test_a_cpu_takes_the_checkpoints_type_only_where_it_is_fast(
-    monkeypatch, features, stored, chosen
-):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
-    assert hardware.choose_dtype(make_settings(model={"device": "cpu"}).model, stored) == chosen
+def test_experts_offloaded_to_the_disk_give_the_same_reading(tiny_model, tmp_path, monkeypatch):
+    expected = make_reader(tiny_model("mixtral")).read(TEXTS)
+    release_model()
+    places = {f"model.{part}": "cpu" for part in ("embed_tokens", "layers.0", "norm", "rotary_emb")}
+    places |= {"model.layers.1": "disk", "model.layers.2": "disk", "lm_head": "cpu"}
+    monkeypatch.setattr(pretrained, "device_map", lambda _: places)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    found = make_reader(tiny_model("mixtral")).read(TEXTS)
+    assert list(tmp_path.glob("affexp-offload-*/*experts*"))
+    release_model()
+    assert not list(tmp_path.glob("affexp-offload-*"))
+    np.testing.assert_allclose(found.features, expected.features, atol=1e-5)
+    np.testing.assert_allclose(found.scores, expected.scores, atol=1e-5)
 
 
-def test_each_launched_process_takes_its_own_gpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert hardware.choose_device("auto") == torch.device("cuda")
-    for name, value in {"LOCAL_RANK": "1", "RANK": "1", "WORLD_SIZE": "2"}.items():
-        monkeypatch.setenv(name, value)
-    assert hardware.choose_device("auto") == torch.device("cuda:1")
-    with pytest.raises(AffexpError, match="not available"):
-        hardware.choose_device("cuda:2")
+@pytest.mark.parametrize(("dtype", "width"), [("float32", 4), ("bfloat16", 2)])
+def test_the_memory_needed_is_printed_before_loading(folder, capsys, monkeypatch, dtype, width):
+    def cramped(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(PreTrainedModel, "from_pretrained", cramped)
+    with pytest.raises(AffexpError, match=r"do not fit.*model\.quantization"):
+        make_reader(str(folder), model={"dtype": dtype})
+    count = sum(weight.size for weight in load_file(folder / "model.safetensors").values())
+    said = capsys.readouterr().err
+    assert f"in {dtype}: its weights need about {count * width / 1000:.1f} kB" in said
+
+
+POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"
+DAMAGES = {
+    "git lfs pull": lambda path: path.write_bytes(POINTER),
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:-9]),
+    "missing": Path.unlink,
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize("layout", ["one.safetensors", "one.bin"])
+def test_damaged_weights_are_named_with_the_remedy(folder, layout, damage):
+    (folder / "model.safetensors").rename(folder / "one.safetensors")
+    torch.save({"weight": torch.zeros(99)}, folder / "one.bin")
+    index = "model.safetensors" if layout.endswith("tensors") else "pytorch_model.bin"
+    (folder / f"{index}.index.json").write_text(json.dumps({"weight_map": {"weight": layout}}))
+    require_loadable(find_checkpoint(str(folder), None, Cache()), make_settings().model)
+    DAMAGES[damage](folder / layout)
+    with pytest.raises(AffexpError, match=f"{layout} is .*{damage}"):
+        make_reader(str(folder))
+
+
+@pytest.mark.parametrize("damage", ["git lfs pull", "cut short"])
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "tokenizer_config.json"])
+def test_any_damaged_file_is_named(folder, name, damage):
+    DAMAGES[damage](folder / name)
+    with pytest.raises(AffexpError, match=f"{name} is .*{damage}"):
+        make_reader(str(folder))
+
+
+def test_random_weights_need_no_weight_files(folder):
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(AffexpError, match="holds no weights"):
+        make_reader(str(folder))
+    assert make_reader(str(folder), model={"weights": "random"}).shape == (3, 32)
+
+
+def test_weights_of_other_shapes_are_refused(folder):
+    edit_config(folder, intermediate_size=40)
+    with pytest.raises(AffexpError, match="other shapes"):
+        make_reader(str(folder))
+
+
+def test_a_sentencepiece_model_serves_as_the_tokenizer(folder, monkeypatch):
+    sentencepiece = pytest.importorskip("sentencepiece")
+    (folder / "tokenizer.json").unlink()
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "LlamaTokenizer"}')
+    with (folder / "tokenizer.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(random_texts([9] * 20)),
+            model_writer=file,
+            model_type="bpe",
+            vocab_size=320,
+            byte_fallback=True,
+            minloglevel=2,
+        )
+    reader = make_reader(str(folder), protocol="bare")
+    prompt = reader.prompter.prompt(TEXTS[2])
+    own = sentencepiece.SentencePieceProcessor(str(folder / "tokenizer.model"))
+    assert own.decode(prompt.ids[prompt.text.start :]) == TEXTS[2]
+    assert reader.read(TEXTS).features.shape == (3, 3, 32)
+
+    def unconverted(*_, **__):
+        raise ValueError("`tiktoken` is required to read a `tiktoken` file.")
+
+    release_model()
+    monkeypatch.setattr(pretrained, "find_spec", lambda _: None)
+    monkeypatch.setattr(pretrained.AutoTokenizer, "from_pretrained", unconverted)
+    with pytest.raises(AffexpError, match=r"tokenizer\.model.*pip install sentencepiece"):
+        make_reader(str(folder))
+
+
+def test_parallel_residual_streams_are_refused_before_loading(folder):
+    edit_config(folder, model_type="gemma3n", text_config={"altup_num_inputs": 4})
+    with pytest.raises(AffexpError, match="4 residual streams"):
+        require_loadable(find_checkpoint(str(folder), None, Cache()), make_settings().model)

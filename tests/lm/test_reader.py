@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affexp.errors import AffexpError
-from affexp.lm import reader as reader_module
+from affexp.lm import batches
 from affexp.lm.packed import ROW_TOKENS, pack
 from tests.support.models import WINDOW
 from tests.support.reading import make_reader, plain_features, plain_scores, random_texts
@@ -77,7 +77,7 @@ def test_continuations_equal_greedy_decoding(tiny_model, architecture):
         assert written[item] == model.tokenizer.decode(new, skip_special_tokens=True)
 
 
-@pytest.mark.parametrize("packed", [True, False])
+@pytest.mark.parametrize("way", ["packed", "continued", "plain"])
 @pytest.mark.parametrize(
     ("reply", "written", "answers"),
     [
@@ -86,12 +86,13 @@ def test_continuations_equal_greedy_decoding(tiny_model, architecture):
         (" wasx so happy", " wasx so happy", {"first_token": 1, "generate": -1}),
     ],
 )
-def test_each_rule_on_a_scripted_reply(tiny_model, packed, reply, written, answers):
+def test_each_rule_on_a_scripted_reply(tiny_model, way, reply, written, answers):
     for rule, answer in answers.items():
         reader = make_reader(
             tiny_model("llama"), ("anger", "was"), protocol={"answer": rule, "max_new_tokens": 12}
         )
-        reader.packing_limit *= packed
+        reader.batcher.packing_limit *= way == "packed"
+        reader.batcher.continues, reader.batcher.shares_prefixes = way == "continued", False
         model = reader.task.model
         script = [*model.tokenizer(reply, add_special_tokens=False).input_ids, 2]
         steps = iter(script)
@@ -108,7 +109,7 @@ def test_each_rule_on_a_scripted_reply(tiny_model, packed, reply, written, answe
 def test_the_prefix_is_computed_once_and_never_altered(tiny_model):
     reader = make_reader(tiny_model("llama"), protocol={"label_orders": 1})
     first, second = reader.read(TEXTS), reader.read(TEXTS)
-    assert reader._prefix.cache_info().misses == 1
+    assert reader.batcher._prefix.cache_info().misses == 1
     np.testing.assert_array_equal(first.features, second.features)
 
 
@@ -141,7 +142,7 @@ def test_a_model_that_ignores_the_mask_is_not_packed(tiny_model):
 
 def test_batches_shrink_when_memory_runs_out(tiny_model, monkeypatch):
     reader = make_reader(tiny_model("llama"), protocol={"label_orders": 1})
-    expected, read_packed, sizes = reader.read(TEXTS), reader_module.read_packed, []
+    expected, read_packed, sizes = reader.read(TEXTS), batches.read_packed, []
 
     def cramped(task, prefix, rows):
         sizes.append(len(rows))
@@ -149,7 +150,7 @@ def test_batches_shrink_when_memory_runs_out(tiny_model, monkeypatch):
             raise torch.OutOfMemoryError("CUDA out of memory")
         return read_packed(task, prefix, rows)
 
-    monkeypatch.setattr(reader_module, "read_packed", cramped)
+    monkeypatch.setattr(batches, "read_packed", cramped)
     room = 1
     np.testing.assert_allclose(reader.read(TEXTS).features, expected.features, atol=1e-4)
     assert sizes[0] > 1

@@ -14,7 +14,7 @@ QUICK = {"samples": 3, "max_new_tokens": 6}
 
 @pytest.mark.parametrize(
     ("architecture", "shared"),
-    [("llama", True), ("gemma2", True), ("gpt2", True), ("bloom", False)],
+    [("llama", True), ("gemma2", True), ("gpt2", True), ("bloom", False), ("qwen3_vl", True)],
 )
 def test_samples_and_surprisals_equal_the_models_own(tiny_model, architecture, shared):
     model = make_reader(tiny_model(architecture)).task.model

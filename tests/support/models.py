@@ -1,5 +1,8 @@
 """Tiny random models of real architectures, with a tokenizer that needs no download."""
 
+import copy
+import json
+
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
@@ -7,6 +10,7 @@ from transformers import (
     AutoConfig,
     AutoModel,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
     AutoModelForSeq2SeqLM,
     AutoTokenizer,
     PreTrainedTokenizerFast,
@@ -36,6 +40,13 @@ _DECODER = {
     "max_position_embeddings": 1024,
     "initializer_range": 0.2,
 }
+_VISION = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+# As deep as the text model, so that its blocks could be taken for the text model's.
+_TOWER = _VISION | {"num_hidden_layers": 3, "image_size": 8, "patch_size": 4}
+_QWEN_TOWER = _VISION | {"depth": 3, "num_heads": 2, "out_hidden_size": 32}
+_MROPE = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 1, 1]}
+_EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 2}
+_GPT = {"hidden_size": 32, "num_hidden_layers": 3, "initializer_range": 0.2}
 _CONFIGS = {
     "llama": _DECODER,
     "qwen2": _DECODER,
@@ -61,6 +72,63 @@ _CONFIGS = {
         "decoder_start_token_id": 0,
     },
     "distilbert": {"dim": 32, "hidden_dim": 48, "n_layers": 3, "n_heads": 4},
+    "gpt_neox": _GPT | {"num_attention_heads": 4, "intermediate_size": 48},
+    "mixtral": _DECODER | _EXPERTS,
+    "gpt_oss": _DECODER | _EXPERTS | {"sliding_window": 16},
+    "phi3": _DECODER
+    | {
+        "original_max_position_embeddings": WINDOW,
+        "rope_parameters": {
+            "rope_type": "longrope",
+            "rope_theta": 1e4,
+            "short_factor": [1.0] * 4,
+            "long_factor": [4.0] * 4,
+        },
+    },
+    "falcon": _GPT | {"num_attention_heads": 4},
+    "gpt_neo": _GPT
+    | {
+        "num_layers": 3,
+        "num_heads": 4,
+        "attention_types": [[["global", "local", "global"], 1]],
+        "window_size": 16,
+    },
+    "mamba": _GPT | {"state_size": 4},
+    "rwkv": _GPT | {"context_length": 1024},
+    "lfm2": _DECODER | {"layer_types": ["conv", "full_attention", "conv"]},
+    "llama4": {
+        "text_config": _DECODER
+        | _EXPERTS
+        | {"intermediate_size_mlp": 48, "attention_chunk_size": 16, "no_rope_layers": [1, 0, 1]},
+        "vision_config": _TOWER
+        | {"vision_output_dim": 16, "projector_input_dim": 16, "projector_output_dim": 16},
+    },
+    "qwen3_5": {
+        "text_config": _DECODER
+        | {
+            "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+            "linear_key_head_dim": 8,
+            "linear_value_head_dim": 8,
+            "linear_num_key_heads": 2,
+            "linear_num_value_heads": 4,
+            "rope_parameters": _MROPE | {"partial_rotary_factor": 1.0},
+        },
+        "vision_config": _QWEN_TOWER,
+    },
+    "qwen3_vl": {
+        "text_config": _DECODER | {"rope_parameters": _MROPE},
+        "vision_config": _QWEN_TOWER | {"deepstack_visual_indexes": [1]},
+    },
+    "mistral3": {
+        "text_config": _DECODER | {"model_type": "mistral", "sliding_window": None},
+        "vision_config": _TOWER | {"model_type": "pixtral"},
+    },
+    "gemma3": {
+        "text_config": _DECODER | {"sliding_window": WINDOW},
+        "vision_config": _TOWER,
+        "mm_tokens_per_image": 4,
+    },
+    "t5gemma": {"encoder": _DECODER, "decoder": _DECODER | {"num_hidden_layers": 2}},
 }
 
 
@@ -77,7 +145,8 @@ def tiny_tokenizer(architecture):
             initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         ),
     )
-    frame = {"gpt2": "$A", "t5": "$A </s>", "distilbert": "<s> $A </s>"}.get(architecture, "<s> $A")
+    frames = {"gpt2": "$A", "t5": "$A </s>", "distilbert": "<s> $A </s>"}
+    frame = frames.get(architecture, "<s> $A")
     backend.post_processor = processors.TemplateProcessing(
         single=frame, special_tokens=[("<s>", 1), ("</s>", 2)]
     )
@@ -92,20 +161,29 @@ def tiny_tokenizer(architecture):
 
 def save_tiny_model(architecture, folder, seed=0, **changes):
     tokenizer = tiny_tokenizer(architecture)
-    config = AutoConfig.for_model(
-        architecture,
-        vocab_size=len(tokenizer),
-        bos_token_id=1,
-        eos_token_id=2,
-        pad_token_id=tokenizer.pad_token_id,
-        **_CONFIGS[architecture] | changes,
-    )
-    loader = {"t5": AutoModelForSeq2SeqLM, "distilbert": AutoModel}.get(
-        architecture, AutoModelForCausalLM
-    )
+    tokens = {
+        "vocab_size": len(tokenizer),
+        "bos_token_id": 1,
+        "eos_token_id": 2,
+        "pad_token_id": tokenizer.pad_token_id,
+    }
+    values = copy.deepcopy(_CONFIGS[architecture]) | changes
+    for part in values.keys() & {"text_config", "encoder", "decoder"}:
+        values[part] |= tokens
+    wrapped = "text_config" in values
+    config = AutoConfig.for_model(architecture, **values | ({} if wrapped else tokens))
+    loader = AutoModelForImageTextToText if wrapped else AutoModelForCausalLM
+    if config.is_encoder_decoder:
+        loader = AutoModelForSeq2SeqLM
     torch.manual_seed(seed)
-    loader.from_config(config).save_pretrained(folder)
+    (AutoModel if architecture == "distilbert" else loader).from_config(config).save_pretrained(
+        folder
+    )
     tokenizer.save_pretrained(folder)
+
+
+def edit_config(folder, name="config.json", **changes):
+    (folder / name).write_text(json.dumps(json.loads((folder / name).read_text()) | changes))
 
 
 def load_tiny_model(folder):

@@ -1,6 +1,7 @@
 """A reader for a tiny model, and the slow, obvious way to get what it returns."""
 
 import re
+from contextlib import ExitStack
 
 import numpy as np
 import torch
@@ -67,6 +68,18 @@ def plain_features(reader, text, pooling):
 
 
 @torch.inference_mode()
+def hooked_features(reader, text, blocks):
+    """One item, unpadded and with no cache, at the list of modules `blocks`: layers x width."""
+    model, prompt, outputs = reader.task.model, reader.prompter.prompt(text), []
+    with ExitStack() as hooks:
+        for block in model.body.get_submodule(blocks):
+            hooks.enter_context(block.register_forward_hook(lambda _, __, out: outputs.append(out)))
+        model.body(input_ids=torch.tensor([prompt.ids]), use_cache=False)
+    states = torch.cat([out if isinstance(out, torch.Tensor) else out[0] for out in outputs])
+    return states[:, prompt.pooled(reader.task.pooling)].mean(dim=1).numpy()
+
+
+@torch.inference_mode()
 def plain_scores(reader, text):
     """A forward pass for each label, summed over the shortest run that no other label has."""
     model, words = reader.task.model, reader.task.question.words
@@ -77,7 +90,10 @@ def plain_scores(reader, text):
         whole = [tokenize(model.tokenizer, prompt + gap + word).input_ids for word in words]
         start = max(n for n in range(len(stem) + 1) if all(ids[:n] == stem[:n] for ids in whole))
     else:
-        whole, start = [[0, *model.tokenizer(word).input_ids] for word in words], 1
+        # The token that the model's own `generate` starts with.
+        first = model.network.generate(torch.tensor([stem]), max_new_tokens=1)[0, 0].item()
+        spelled = [model.tokenizer(word).input_ids for word in words]
+        whole, start = [[first, *(t for t in ids if t != first)] for ids in spelled], 1
     scores = []
     for ids in whole:
         stop = next(

@@ -1,0 +1,139 @@
+"""Find out by trial which of the fast ways of reading give what a plain pass gives.
+
+A model may ignore a mask or positions, or drop its state, without any error.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from affexp.errors import AffexpError
+from affexp.lm.continued import read_continued, read_prefixes
+from affexp.lm.forward import Task
+from affexp.lm.hardware import is_out_of_memory
+from affexp.lm.hub import first_line
+from affexp.lm.label_tree import LabelTree
+from affexp.lm.packed import read_packed, read_prefix
+from affexp.lm.plain import read_plain
+from affexp.lm.prompts import Prompt
+from affexp.lm.sites import watching
+
+_FAILURES = (RuntimeError, ValueError, TypeError, AttributeError, LookupError, AssertionError)
+_NO_LABELS = LabelTree((), 0)
+
+
+class Trials:
+    """Trials of one task's model on a few tokens."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = replace(task, pooling="text", labels=_NO_LABELS, new_tokens=0)
+        model = task.model
+        text = "Here is a very short trial, and then we go on to another one."
+        self._ids = model.tokenizer(text, add_special_tokens=False).input_ids[:12]
+        self._is_exact = model.is_exact
+
+    @torch.inference_mode()
+    def width(self) -> int:
+        """The length of the vectors. Raises AffexpError unless each token has one in each layer."""
+        model, sites = self._task.model, self._task.sites
+        shapes: dict[int, torch.Size] = {}
+
+        def keep(layer: int, hidden: Tensor) -> None:
+            shapes[layer] = hidden.shape
+
+        try:
+            with watching(sites, keep):
+                model.body(input_ids=torch.tensor([self._ids], device=model.device))
+        except _FAILURES as error:
+            _raise_for_memory(error)
+            raise AffexpError(
+                "The model fails on a short text. It may need images or sound beside it, or "
+                f"another tokenizer. The cause: {first_line(error)}"
+            ) from error
+        for layer in range(len(sites)):
+            shape = tuple(shapes.get(layer, ()))
+            if not shape or shapes[layer].numel() != len(self._ids) * shapes[0][-1]:
+                raise AffexpError(
+                    f"Layer {layer} gives {f'the shape {shape}' if shape else 'no output'} for "
+                    f"{len(self._ids)} tokens, and not one equally long vector for each. Check "
+                    "model.blocks, or pool the activations yourself and use dataset=features."
+                )
+        return shapes[0][-1]
+
+    @torch.inference_mode()
+    def packs(self) -> bool:
+        """Whether a prompt is read rightly after a prefix, whatever else is in its row."""
+        task, ids = self._task, self._ids[:8]
+        first, second = (Prompt(ids[:stop], range(2, stop), False) for stop in (-1, len(ids)))
+        other = Prompt(first.ids[:2] + first.ids[:1:-1], first.text, False)
+
+        def trial() -> bool:
+            prefix = read_prefix(task, ids[:2])
+            alone = read_plain(task, [second]).sums[:, 0]
+            limit = (1e-3 if self._is_exact else 0.1) * alone.norm(dim=-1)
+            return all(
+                _within(limit, read_packed(task, prefix, [[one, second]]).sums[:, 1] - alone)
+                for one in (first, other)
+            )
+
+        return _passes(trial)
+
+    def steps(self) -> bool:
+        """Whether the model goes on rightly a token at a time, from copies of its state."""
+        a, b = self._ids[:2]
+        # Two branches are read from copies, and then the prompts' last tokens from the original.
+        labels = LabelTree(((a, a), (a, b), (b, a), (b, b)), overlap=2)
+        task = replace(self._task, labels=labels)
+        return self._equals_plain(lambda prompts: read_continued(task, None, prompts).sums)
+
+    def resumes(self) -> bool:
+        """Whether the model goes on rightly with several tokens, from chosen rows of its state."""
+
+        def read(prompts: Sequence[Prompt]) -> Tensor:
+            starts = tuple(tuple(prompt.ids[:-2]) for prompt in reversed(prompts))
+            return read_continued(self._task, read_prefixes(self._task, starts), prompts).sums
+
+        return self._equals_plain(read)
+
+    @torch.inference_mode()
+    def _equals_plain(self, read: Callable[[Sequence[Prompt]], Tensor]) -> bool:
+        """Whether `read` pools the last two tokens of two prompts that differ only at the start."""
+        ids, half = self._ids, len(self._ids) // 2
+        last = range(len(ids) - 2, len(ids))
+        prompts = [Prompt(one, last, False) for one in (ids, ids[::-1][:half] + ids[half:])]
+
+        def trial() -> bool:
+            plain = read_plain(self._task, prompts).sums
+            size = plain.norm(dim=-1)
+            limit = 1e-3 * size
+            if not self._is_exact:
+                # A lost state can hide in the rounding of a whole vector, but not in that of the
+                # part which the start of the prompt decides.
+                context = (plain[:, :1] - plain[:, 1:]).norm(dim=-1)
+                limit = (0.3 * context).clamp(0.02 * size, 0.1 * size)
+            return _within(limit, read(prompts) - plain)
+
+        return _passes(trial)
+
+
+def _within(limit: Tensor, errors: Tensor) -> bool:
+    return bool((errors.norm(dim=-1) <= limit).all())
+
+
+def _passes(trial: Callable[[], bool]) -> bool:
+    try:
+        return trial()
+    except _FAILURES as error:
+        _raise_for_memory(error)
+        return False
+
+
+def _raise_for_memory(error: Exception) -> None:
+    """A lack of memory says nothing about the architecture."""
+    if is_out_of_memory(error):
+        raise AffexpError(
+            "The device runs out of memory on a trial of a few tokens, so the weights leave no "
+            "room to read. End other programs that use it, or set model.quantization=8bit or 4bit."
+        ) from None
