@@ -6,7 +6,7 @@ date, and the readings' key needs the result without the seconds that importing 
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -28,6 +28,8 @@ _OPEN_BLOCK = re.compile(rf"([<\[])({_THINKING}[>\]])(\s*)\Z", re.IGNORECASE)
 _EMPTY_BLOCK = re.compile(rf"\s*[<\[]({_THINKING}[>\]])\s*[<\[]/\1\s*", re.IGNORECASE)
 # A template is a program, and can fail as one.
 _FAILURES = (TemplateError, TypeError, ValueError, LookupError, ArithmeticError, RecursionError)
+
+Turns = Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def chat_frame(template: str, special_tokens: Mapping[str, Any]) -> Frame:
     cause = "it does not show a user's message exactly once"
     for takes_parts in (False, True):
         try:
-            asking = _render(template, special_tokens, takes_parts, user=_MESSAGE)
+            asking = _render(template, special_tokens, takes_parts, [("user", _MESSAGE)], asks=True)
         except _FAILURES as error:
             cause = str(error)
             continue
@@ -78,10 +80,20 @@ def chat_frame(template: str, special_tokens: Mapping[str, Any]) -> Frame:
     )
 
 
+def render_chat(template: str, special_tokens: Mapping[str, Any], turns: Turns) -> str:
+    """A finished chat of (role, text) turns. Raises TemplateError if the template refuses it."""
+    takes_parts = chat_frame(template, special_tokens).takes_parts
+    try:
+        return _render(template, special_tokens, takes_parts, turns)
+    except _FAILURES as error:
+        raise TemplateError(str(error)) from None
+
+
 def _before_answer(template: str, special_tokens: Mapping[str, Any], takes_parts: bool) -> str:
     """What stands between a message and its finished answer, if the template can show one."""
+    turns = [("user", _MESSAGE), ("assistant", _ANSWER)]
     try:
-        whole = _render(template, special_tokens, takes_parts, user=_MESSAGE, assistant=_ANSWER)
+        whole = _render(template, special_tokens, takes_parts, turns)
     except _FAILURES:
         return ""
     return whole.partition(_MESSAGE)[2].rpartition(_ANSWER)[0]
@@ -101,18 +113,22 @@ def _lead(closing: str, before_answer: str) -> str:
 
 
 def _render(
-    template: str, special_tokens: Mapping[str, Any], takes_parts: bool, **turns: str
+    template: str,
+    special_tokens: Mapping[str, Any],
+    takes_parts: bool,
+    turns: Turns,
+    asks: bool = False,
 ) -> str:
     messages = [
         {"role": role, "content": [{"type": "text", "text": text}] if takes_parts else text}
-        for role, text in turns.items()
+        for role, text in turns
     ]
     return _compile(template).render(
         special_tokens,
         messages=messages,
         tools=None,
         documents=None,
-        add_generation_prompt="assistant" not in turns,
+        add_generation_prompt=asks,
         enable_thinking=False,
     )
 

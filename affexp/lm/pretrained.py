@@ -4,11 +4,14 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
+from pickle import UnpicklingError
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import torch
+from huggingface_hub.errors import StrictDataclassError
 from rich.filesize import decimal
+from safetensors import SafetensorError
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
     MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
@@ -36,6 +39,10 @@ _LOADERS: dict[Kind, Any] = {
     "encoder-decoder": AutoModelForSeq2SeqLM,
     "encoder": AutoModel,
 }
+_FAILURES = (
+    *(OSError, ValueError, TypeError, KeyError, ImportError, RuntimeError, MemoryError),
+    *(StrictDataclassError, SafetensorError, UnpicklingError),
+)
 
 
 def load_tokenizer(checkpoint: Checkpoint, settings: ModelSettings) -> Any:
@@ -123,10 +130,7 @@ def _explaining(checkpoint: Checkpoint, settings: ModelSettings) -> Iterator[Non
     try:
         with nullcontext() if (checkpoint.base or checkpoint).is_here else explaining_access(name):
             yield
-    except AffexpError:
-        raise
-    # Configs, tokenizers and weight files each have errors of their own, some of no subclass.
-    except Exception as error:
+    except _FAILURES as error:
         # It may have been downloaded since the last check.
         require_loadable(checkpoint, settings)
         if is_out_of_memory(error):

@@ -6,6 +6,7 @@ import pytest
 
 from affexp.cache import Cache
 from affexp.errors import AffexpError
+from affexp.lm.chat import render_chat
 from affexp.lm.checkpoint import find_checkpoint
 from affexp.lm.prompts import MessageEncoder
 from tests.support.models import CHAT_TEMPLATE, tiny_tokenizer
@@ -61,6 +62,12 @@ def test_a_template_that_prints_or_computes_with_the_date_gets_a_fixed_one(monke
 def test_a_template_may_want_a_list_of_parts(monkeypatch, content, start):
     found = prompt_of(template(content=content, start=start), monkeypatch)
     assert found == "<s>[user]Hi.[assistant] Emotion:"
+
+
+def test_a_whole_chat_gets_the_date_and_its_parts_too():
+    source = template(content="message.content[0].text", start="{{ strftime_now('%Y') }}")
+    turns = [("user", "Hi."), ("assistant", "Yes?"), ("user", "Bye.")]
+    assert render_chat(source, {}, turns) == "2024[user]Hi.[assistant]Yes?[user]Bye."
 
 
 def test_templates_render_as_in_transformers(monkeypatch):
