@@ -1,12 +1,15 @@
-"""Write a file so that it appears whole or not at all."""
+"""Write a file so that it appears whole or not at all, and prepare for a full disk."""
 
+import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 UNFINISHED = ".unfinished"
+_RESERVE_BYTES = 1 << 20
 
 
 @contextmanager
@@ -31,3 +34,14 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Replace the file at `path` with `content`, creating its folder if need be."""
     with replacing(path) as unfinished:
         unfinished.write_bytes(content)
+
+
+@contextmanager
+def reserving_space(folder: Path) -> Iterator[None]:
+    """Hold back some of the disk during the block, so that a failure to write can be recorded."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            reserve = stack.enter_context(tempfile.TemporaryFile(dir=folder, buffering=0))
+            # A file system may compress zeros to nothing.
+            reserve.write(os.urandom(_RESERVE_BYTES))
+        yield

@@ -6,12 +6,15 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from affexp.cli.streams import guarded_streams
 from affexp.cli.sweep.hydra_private import hydra_parser, show_information
-from affexp.cli.sweep.overrides import forgiving
-from affexp.cli.sweep.plan import config_folders, planned
+from affexp.cli.sweep.overrides import explaining_hydra
+from affexp.cli.sweep.plan import planned, started
+from affexp.cli.sweep.unsupported import check_flags
+from affexp.cli.sweep.values import forgiving
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.settings.secrets import redact
+from affexp.settings.secrets import redact_argument
 
 
 def main() -> None:
@@ -22,24 +25,14 @@ def main() -> None:
 
 def execute(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit code."""
-    parser = argument_parser()
-    options = parser.parse_intermixed_args(arguments)
-    try:
-        if any(
-            (options.help, options.hydra_help, options.cfg, options.info, options.shell_completion)
-        ):
-            _let_hydra_answer(options, parser)
-            return 0
-        with planned(options, arguments) as plan:
-            # Importing the rest takes seconds, which a mistake in the config need not wait for.
-            from affexp.cli.sweep.driver import carry_out
-
-            return 0 if carry_out(plan) else 1
-    except (AffexpError, OSError) as error:
-        say(redact(f"Error: {error}"))
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    with guarded_streams():
+        try:
+            return _execute(arguments)
+        except (AffexpError, OSError) as error:
+            say(f"Error: {error}")
+            return 1
+        except KeyboardInterrupt:
+            return 130
 
 
 def argument_parser() -> ArgumentParser:
@@ -49,8 +42,34 @@ def argument_parser() -> ArgumentParser:
     return parser
 
 
+def _execute(arguments: Sequence[str]) -> int:
+    parser = argument_parser()
+    options = parser.parse_intermixed_args(arguments)
+    check_flags(options)
+    if (
+        options.help
+        or options.hydra_help
+        or options.cfg
+        or options.info
+        or options.shell_completion
+    ):
+        _let_hydra_answer(options, parser)
+        return 0
+    with planned(options, arguments) as plan:
+        # Importing the rest takes seconds, which a mistake in the config need not wait for.
+        from affexp.cli.sweep.driver import carry_out
+
+        return 0 if carry_out(plan) else 1
+
+
 def _let_hydra_answer(options: Namespace, parser: ArgumentParser) -> None:
-    first, options.config_dir = config_folders(options.config_dir)
     if not options.shell_completion:
-        options.overrides = [forgiving(override) for override in options.overrides]
-    show_information(options, parser, main, first)
+        options.overrides = [_without_secret(forgiving(line)) for line in options.overrides]
+    with started(options) as app, explaining_hydra():
+        show_information(app, options, parser)
+
+
+def _without_secret(override: str) -> str:
+    """Hydra would print a variable's value as YAML, in which it cannot be told from any other."""
+    key = override.partition("=")[0]
+    return redact_argument(override) if ".env_set" in key else override

@@ -2,23 +2,31 @@
 
 from affexp.errors import AffexpError
 from affexp.report.figures.gallery import figure_specs
+from affexp.report.outputs import RECORD, RERUN, STATUS_FILE, SWEEP_RECORD
 from affexp.results import Findings
 
 _FILES = {
-    *("run.json", "tracking.json", "metrics.json", "prompt.txt", "report.html", "figures"),
-    *("sweep.json", "predictor.json", "predictor.safetensors", "direction.safetensors"),
+    *(RECORD, "metrics.json", "prompt.txt", "report.html"),
+    *("predictor.json", "predictor.safetensors", "direction.safetensors"),
 }
 _TABLES = {"layers", "predictions", "classes", "norms", "coordinates", "dissimilarity", "verdicts"}
 _TABLES |= {"dissimilarity_equal_sizes"}
 
 
+def foreseeable_files() -> list[str]:
+    """The files that a run may write, as far as they are known before it starts."""
+    specs = figure_specs()
+    drawn = {table for spec in specs.values() for table in spec.tables}
+    figures = (f"figures/{name}.{suffix}" for name in specs for suffix in ("png", "pdf"))
+    return sorted({*_FILES, *(f"{table}.csv" for table in _TABLES | drawn), *figures})
+
+
 def refuse_reserved_names(step: str, findings: Findings) -> None:
     """Case is ignored in the names of files, as some file systems ignore it."""
-    drawn = {table for spec in figure_specs().values() for table in spec.tables}
-    taken = _FILES | {f"{table}.csv" for table in _TABLES | drawn}
+    taken = {*foreseeable_files(), STATUS_FILE, SWEEP_RECORD, "figures"}
     clashes = [name for name in findings.series if name == "layer"]
     for name in (*findings.files, *(f"{table}.csv" for table in findings.tables)):
-        if name.lower() in taken:
+        if name.lower() in taken or name.lower().partition("/")[0] in (".hydra", RERUN):
             clashes.append(name)
         taken.add(name.lower())
     if clashes:

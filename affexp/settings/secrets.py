@@ -10,14 +10,15 @@ from affexp.settings.schema import Settings
 
 MASK = "***"
 
-_WORD = r"(?:token|password|passwd|pass|secret|credentials?|auth|apikey|key|signature|sig)"
+_WORD = r"(?:token|password|passwd|pass|secret|credentials?|auth|pat|apikey|key|signature|sig)"
 # A path keeps one slash of an address's two, and Hydra escapes the colons.
 _SCHEME = r"([A-Za-z][\w+]+\\?:/{1,2})"
 _USER = re.compile(r"(?<=://)[^\s/]+(?=@)")
 # A password may hold a slash or an @. Digits and a slash are a port.
 _PASSWORD = re.compile(rf"\b{_SCHEME}(?:[^\s/:]*:(?!\d+/)(?:(?!:/)\S)+|(?<=ps:/)[^\s/]+)(?=@)")
 _QUERY = re.compile(rf"([?&;](?:\w+[_-])*{_WORD}=)[^\s&;'\"]+", re.IGNORECASE)
-_ENV_SET = re.compile(r"(\benv_set(?:\.\w+)?=)(?:\{.*\}|'[^']*'|\"[^\"]*\"|[^\s'\"]+)")
+_ENV_SET = re.compile(r"(\benv_set(?:\.\w+)?=)(?:\{[^}]*\}|'[^']*'|\"[^\"]*\"|[^\s'\"]+)")
+_ENTRY = re.compile(r"""([{,]\s*\w+\s*:\s*)(?:'[^']*'|"[^"]*"|[^,}]*)""")
 _ASSIGNMENT = re.compile(rf"(?<![a-z])({_WORD}[=:] ?)[^\s,\]}}]+", re.IGNORECASE)
 
 _VARIABLE = re.compile(rf"(?:.*_)?{_WORD}|PGPASSWORD", re.IGNORECASE)
@@ -36,9 +37,11 @@ def redact(value: Any) -> Any:
 def redact_argument(argument: str) -> str:
     """A command-line argument as it may be recorded. Hydra's own keys can carry any credential."""
     if argument.lstrip("+~").startswith("hydra."):
-        key, equals, _ = argument.partition("=")
-        if ".env_set" in key:
-            return f"{key}{equals}{MASK}"
+        key, equals, value = argument.partition("=")
+        if key.endswith(".env_set"):
+            return key + equals + _ENTRY.sub(rf"\1{MASK}", value)
+        if ".env_set." in key:
+            return key + equals + MASK
         argument = _ASSIGNMENT.sub(rf"\1{MASK}", argument)
     return redact(argument)
 

@@ -2,13 +2,13 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from affexp.console import say
 from affexp.tracking.liveness import alive
-from affexp.tracking.status import RunStatus
+from affexp.tracking.status import RunStatus, status_folder
 from affexp.tracking.store import Store, brief
 
 
@@ -16,39 +16,38 @@ from affexp.tracking.store import Store, brief
 def tracked(folder: Path) -> Iterator[RunStatus]:
     """Keep the folder's run RUNNING during the block, then log what the block has left there.
 
-    The block saves the status as closed. If a signal ends it before that, the run is KILLED.
+    The block notes the status as closed. If a signal ends it before that, the run is KILLED.
+    A failure of the store passes in silence here, so that `publish` can report it once.
     """
-    run_status = RunStatus.read(folder).begun().save(folder)
+    run_status = RunStatus.latest(folder).begun().note(folder)
     with ExitStack() as stack:
         try:
-            with _tolerating_failure(folder):
+            with suppress(Exception):
                 store = Store()
-                run_id = store.start(run_status)
+                run_id = store.start(run_status, folder)
                 stack.enter_context(alive(run_id, partial(store.beat, run_id)))
             yield run_status
         except Exception as error:
-            run_status.closed("FAILED", brief(error)).save(folder)
+            run_status.closed("FAILED", brief(error)).note(folder)
             raise
         finally:
-            if RunStatus.read(folder).ended is None:
-                run_status.closed("KILLED", "It was interrupted.").save(folder)
-            publish([folder], folder)
+            if RunStatus.latest(folder).ended is None:
+                run_status.closed("KILLED", "It was interrupted.").note(folder)
+            with suppress(Exception):
+                _log([folder])
 
 
 def publish(folders: Iterable[Path], root: Path) -> None:
-    """Log those of the folders under `root` that the store lacks."""
-    with _tolerating_failure(root):
-        store = Store()
-        for folder in folders:
-            store.publish(folder)
-
-
-@contextmanager
-def _tolerating_failure(folder: Path) -> Iterator[None]:
+    """Log what the store lacks of these folders under `root`, or say how to do so later."""
     try:
-        yield
+        _log(folders)
     except Exception as error:
         say(
-            f"Tracking failed, which does not affect the results: {brief(error)}\n"
-            f"Log them later with: python -m affexp.log {shlex.quote(f'runs={folder}')}"
+            f"MLflow's record is incomplete: {brief(error)}\n"
+            f"Complete it later with: python -m affexp.log {shlex.quote(f'runs={root}')}"
         )
+
+
+def _log(folders: Iterable[Path]) -> None:
+    runs = [(status_folder(folder), RunStatus.latest(folder)) for folder in folders]
+    Store().publish([(folder, run_status) for folder, run_status in runs if run_status.ended])

@@ -1,20 +1,35 @@
-"""A run's status, kept in its folder so that it can be logged at any time and exactly once."""
+"""A run's status, kept in its folder so that it can be logged at any time and exactly once.
+
+A rerun keeps its status and config in a subfolder until its results replace the earlier ones, so
+that these stay whole and rightly described if it fails.
+"""
 
 import json
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
 from affexp.errors import AffexpError
 from affexp.files import write_atomically
+from affexp.report.outputs import (
+    RERUN,
+    STATUS_FILE,
+    command_files,
+    holds_results,
+    published_files,
+    writing,
+)
 from affexp.settings.secrets import redact
 
 FORMAT = 1
-STATUS_FILE = "tracking.json"
 
 State = Literal["SCHEDULED", "RUNNING", "FINISHED", "FAILED", "KILLED"]
+
+# By folder, the statuses for which the disk had no room.
+_unsaved: dict[Path, "RunStatus"] = {}
 
 
 def now() -> int:
@@ -54,8 +69,36 @@ class RunStatus:
     def save(self, folder: Path) -> Self:
         """Write the status with its secrets masked, and return it as it was written."""
         values = {"format": FORMAT} | redact(asdict(self))
-        write_atomically(folder / STATUS_FILE, json.dumps(values, indent=2).encode())
+        with writing(folder):
+            write_atomically(folder / STATUS_FILE, json.dumps(values, indent=2).encode())
         return self.read(folder)
+
+    @classmethod
+    def latest(cls, folder: Path) -> "RunStatus":
+        """The status of the last command that was to write the folder."""
+        if folder in _unsaved:
+            return _unsaved[folder]
+        try:
+            return cls.read(folder / RERUN)
+        except FileNotFoundError:
+            return cls.read(folder)
+
+    def schedule(self, folder: Path) -> Path:
+        """Save this as the folder's latest status, and return where it lies."""
+        _unsaved.pop(folder, None)
+        with writing(folder):
+            _clear_rerun(folder)
+        place = folder / RERUN if holds_results(folder) else folder
+        self.save(place)
+        return place
+
+    def note(self, folder: Path) -> "RunStatus":
+        """Update the folder's latest status. If the disk refuses, this process still knows it."""
+        _unsaved[folder] = RunStatus(**redact(asdict(self)))
+        with suppress(AffexpError):
+            self.save(status_folder(folder))
+            del _unsaved[folder]
+        return self.latest(folder)
 
     def begun(self) -> Self:
         """A copy that is RUNNING. A requeued job keeps its id and its first start time."""
@@ -66,3 +109,27 @@ class RunStatus:
     def closed(self, status: State, error: str | None = None) -> Self:
         """A copy that has ended now."""
         return replace(self, status=status, ended=now(), error=error)
+
+
+def status_folder(folder: Path) -> Path:
+    """Where the folder's latest status lies."""
+    return folder / RERUN if (folder / RERUN / STATUS_FILE).exists() else folder
+
+
+def adopt_rerun(folder: Path) -> None:
+    """Make a rerun's status and config the folder's own. Call it when its results are written."""
+    with writing(folder):
+        # The status comes last, since it says where the others are.
+        for name, path in command_files(folder / RERUN).items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            path.replace(folder / name)
+        _clear_rerun(folder)
+
+
+def _clear_rerun(folder: Path) -> None:
+    rerun = folder / RERUN
+    for path in published_files(rerun).values():
+        path.unlink()
+    for empty in (*rerun.glob("*/"), rerun):
+        with suppress(OSError):
+            empty.rmdir()

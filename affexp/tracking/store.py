@@ -2,50 +2,66 @@
 
 import getpass
 import os
-from contextlib import AbstractContextManager, nullcontext
+import posixpath
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from urllib.parse import unquote
 
 import mlflow
 from filelock import FileLock
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
 from affexp.report.outputs import published_files
 from affexp.settings.secrets import redact
+from affexp.tracking import sqlite
 from affexp.tracking.entries import metric_points, outcome_tags
 from affexp.tracking.liveness import forget, is_abandoned
-from affexp.tracking.status import RunStatus, now
+from affexp.tracking.status import RunStatus, now, status_folder
 
 ID_TAG = "affexp.id"
+FOLDER_TAG = "affexp.folder"
 HEARTBEAT_TAG = "affexp.heartbeat"
 
-_SQLITE = "sqlite:///"
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
+_SERVER_HELP = (
+    "\nStart its server, correct MLFLOW_TRACKING_URI, or unset that to log to mlflow.db in this "
+    "folder."
+)
+_FILE_HELP = (
+    "\nIt needs free disk space in a folder that can be written. If the file is damaged, move it "
+    "away: `python -m affexp.log runs=multirun` fills a new one."
+)
 
 
 class Store:
     def __init__(self) -> None:
         """Open the store. Raises AffexpError where the store cannot be used."""
-        uri = mlflow.get_tracking_uri()
+        uri, file = tracking_uri(), None
         try:
-            with _first_use(uri):
+            file = sqlite.file_of(uri)
+            # Several processes would otherwise all create the tables.
+            with FileLock(f"{file}.lock") if file else nullcontext():
+                if file:
+                    sqlite.create_whole(file)
                 self._client = mlflow.MlflowClient(uri)
-                self._experiment = self._find_experiment()
+                experiment = self._find_experiment()
+                if file:
+                    sqlite.follow_move(file, experiment)
         except Exception as error:
             raise AffexpError(
-                f"Cannot use the MLflow store at {redact(uri)}. Start its server, correct "
-                "MLFLOW_TRACKING_URI, or unset that to log to mlflow.db in this folder. "
-                f"The cause: {brief(error)}"
+                f"Cannot use the MLflow store at {redact(uri)}: {brief(error)}"
+                + ("" if isinstance(error, AffexpError) else _FILE_HELP if file else _SERVER_HELP)
             ) from None
+        self._experiment = experiment.experiment_id
 
-    def start(self, run_status: RunStatus) -> str:
+    def start(self, run_status: RunStatus, folder: Path) -> str:
         """The id of the status's run, which is created, or set running again after a requeue."""
         run = self._find(run_status.id)
         if run is None:
-            return self._create(run_status)
+            return self._create(run_status, folder)
         self.beat(run.info.run_id)
         self._client.update_run(run.info.run_id, status="RUNNING")
         return run.info.run_id
@@ -53,17 +69,43 @@ class Store:
     def beat(self, run_id: str) -> None:
         self._client.set_tag(run_id, HEARTBEAT_TAG, now())
 
-    def publish(self, folder: Path) -> bool:
-        """Log a folder whose run has ended. False if the store has all of it already."""
-        run_status = RunStatus.read(folder)
+    def publish(self, runs: Sequence[tuple[Path, RunStatus]]) -> int:
+        """Log these folders, whose runs have ended, and count those of which anything was lacking.
+
+        All get their end before any gets its artifacts, for which the disk may have no room.
+        """
+        ended = [(folder, *self._end(folder, run_status)) for folder, run_status in runs]
+        return sum(self._upload(folder, run_id, is_new) for folder, run_id, is_new in ended)
+
+    def close_abandoned(self) -> int:
+        """End the runs whose process is gone, and count those that it marks as KILLED."""
+        running = self._client.search_runs([self._experiment], "attributes.status = 'RUNNING'")
+        killed = 0
+        for run in running:
+            run_id, beat = run.info.run_id, run.data.tags.get(HEARTBEAT_TAG)
+            if not beat or not is_abandoned(run_id, int(beat)):
+                continue
+            # It may have ended while the store was away or full, and then its folder says how.
+            with suppress(AffexpError, KeyError, OSError):
+                folder = Path(run.data.tags[FOLDER_TAG])
+                run_status = RunStatus.latest(folder)
+                if run_status.id == run.data.tags[ID_TAG] and run_status.ended:
+                    self.publish([(status_folder(folder), run_status)])
+            # It may also have finished since the search.
+            if self._client.get_run(run_id).info.status == "RUNNING":
+                self._client.set_tag(run_id, "error", "Its process was killed.")
+                self._client.set_terminated(run_id, "KILLED", int(beat))
+                killed += 1
+            forget(run_id)
+        return killed
+
+    def _end(self, folder: Path, run_status: RunStatus) -> tuple[str, bool]:
+        """Log all of a run but its artifacts. Returns its id, and whether this was news."""
         run = self._find(run_status.id)
         # The end time is set last, so it vouches for the rest.
-        if run and run.info.end_time == run_status.ended:
-            return False
-        run_id = run.info.run_id if run else self._create(run_status)
+        if run and run.info.end_time == run_status.ended and run.info.status != "RUNNING":
+            return run.info.run_id, False
         metrics, tags = [], {"error": run_status.error} if run_status.error else {}
-        if run and "error" in run.data.tags:
-            self._client.delete_tag(run_id, "error")
         if run_status.status == "FINISHED" and run_status.ended and not run_status.is_sweep:
             outcome = read_summary(folder)
             # With a fixed time stamp, a second attempt adds no second copy of a point.
@@ -72,64 +114,79 @@ class Store:
                 for name, value, step in metric_points(outcome.findings)
             ]
             tags = outcome_tags(outcome)
+        run_id = run.info.run_id if run else self._create(run_status, folder)
+        if run and "error" in run.data.tags:
+            self._client.delete_tag(run_id, "error")
         self._client.log_batch(
             run_id,
             metrics=metrics,
-            params=[Param(*item) for item in run_status.params.items()],
+            params=[Param(*item) for item in redact(run_status.params).items()],
             tags=[RunTag(*item) for item in redact(tags).items()],
         )
-        # By name, since the folder may be one of the user's that holds private files too.
-        for name, path in published_files(folder).items():
-            self._client.log_artifact(run_id, str(path), name.rpartition("/")[0])
         self._client.set_terminated(run_id, run_status.status, run_status.ended)
         forget(run_id)
-        return True
+        return run_id, True
 
-    def close_abandoned(self) -> int:
-        """Mark the runs whose process is gone as KILLED, and count them."""
-        running = self._client.search_runs([self._experiment], "attributes.status = 'RUNNING'")
-        closed = 0
-        for run in running:
-            run_id, beat = run.info.run_id, run.data.tags.get(HEARTBEAT_TAG)
-            if not beat or not is_abandoned(run_id, int(beat)):
-                continue
-            # It may have finished since the search.
-            if self._client.get_run(run_id).info.status == "RUNNING":
-                self._client.set_tag(run_id, "error", "Its process was killed.")
-                self._client.set_terminated(run_id, "KILLED", int(beat))
-                closed += 1
-            forget(run_id)
-        return closed
+    def _upload(self, folder: Path, run_id: str, everything: bool) -> bool:
+        """Log the folder's files, or only those that the store lacks. False if there are none."""
+        # By name, since the folder may be one of the user's that holds private files too.
+        files = published_files(folder)
+        if not everything:
+            for place in {posixpath.dirname(name) for name in files}:
+                for artifact in self._client.list_artifacts(run_id, place or None):
+                    files.pop(artifact.path, None)
+        for name, path in files.items():
+            self._client.log_artifact(run_id, str(path), posixpath.dirname(name))
+        return bool(files)
 
-    def _find_experiment(self) -> str:
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "affexp"
-        experiment = self._client.get_experiment_by_name(name)
-        if experiment is None:
-            try:
-                return self._client.create_experiment(name, tags=_EXPERIMENT_TAGS)
-            except MlflowException:
-                # A process on another machine may have been quicker.
-                if (experiment := self._client.get_experiment_by_name(name)) is None:
-                    raise
+    def _find_experiment(self) -> Experiment:
+        name, number = (os.environ.get(f"MLFLOW_EXPERIMENT_{key}") for key in ("NAME", "ID"))
+        experiment = self._numbered(number) if number else self._named(name or "affexp")
+        if number and name and name != experiment.name:
+            raise AffexpError(
+                f"MLFLOW_EXPERIMENT_ID={number} is the experiment {experiment.name}, but "
+                f"MLFLOW_EXPERIMENT_NAME is {name}. Unset one of them."
+            )
         if experiment.lifecycle_stage != "active":
             raise AffexpError(
-                f"the experiment {name} was deleted. Set MLFLOW_EXPERIMENT_NAME to another name, "
-                f"or run `mlflow experiments restore -x {experiment.experiment_id}`."
+                f"the experiment {experiment.name} was deleted. Choose another, as with "
+                f"MLFLOW_EXPERIMENT_NAME, or run `mlflow experiments restore -x "
+                f"{experiment.experiment_id}`."
             )
-        return experiment.experiment_id
+        return experiment
+
+    def _numbered(self, number: str) -> Experiment:
+        try:
+            return self._client.get_experiment(number)
+        except MlflowException as error:
+            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                raise
+        raise AffexpError(f"it has no experiment {number}. Correct or unset MLFLOW_EXPERIMENT_ID.")
+
+    def _named(self, name: str) -> Experiment:
+        if experiment := self._client.get_experiment_by_name(name):
+            return experiment
+        try:
+            return self._numbered(self._client.create_experiment(name, tags=_EXPERIMENT_TAGS))
+        except MlflowException:
+            # A process on another machine may have been quicker.
+            if experiment := self._client.get_experiment_by_name(name):
+                return experiment
+            raise
 
     def _find(self, status_id: str) -> Run | None:
         found = self._client.search_runs([self._experiment], f"tags.`{ID_TAG}` = '{status_id}'")
         return found[0] if found else None
 
-    def _create(self, run_status: RunStatus) -> str:
+    def _create(self, run_status: RunStatus, folder: Path) -> str:
         tags = {
             ID_TAG: run_status.id,
+            FOLDER_TAG: redact(str(folder.absolute())),
             HEARTBEAT_TAG: str(now()),
             "mlflow.user": getpass.getuser(),
             "mlflow.source.name": "affexp",
             "mlflow.source.type": "LOCAL",
-            "command": run_status.command,
+            "command": redact(run_status.command),
         }
         if run_status.parent and (parent := self._find(run_status.parent)):
             tags["mlflow.parentRunId"] = parent.info.run_id
@@ -144,8 +201,14 @@ def brief(error: Exception) -> str:
     return redact(str(error)).strip().partition("\n")[0][:300] or type(error).__name__
 
 
-def _first_use(uri: str) -> AbstractContextManager[object]:
-    """A lock for an SQLite store, whose tables several processes would otherwise all create."""
-    if not uri.startswith(_SQLITE):
-        return nullcontext()
-    return FileLock(unquote(uri.removeprefix(_SQLITE).partition("?")[0]) + ".lock")
+def tracking_uri() -> str:
+    """The user's store, or mlflow.db here. MLflow would take an old mlruns/, and then refuse it."""
+    if mlflow.is_tracking_uri_set():
+        return mlflow.get_tracking_uri()
+    return sqlite.uri_of(Path("mlflow.db"))
+
+
+def ui_command() -> str:
+    """The command that shows the store."""
+    is_found = mlflow.get_tracking_uri() == tracking_uri()
+    return "mlflow ui" if is_found else "mlflow ui --backend-store-uri sqlite:///mlflow.db"

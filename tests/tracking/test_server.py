@@ -61,11 +61,12 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
             assert run_here(*arguments) == 0
 
     message = capsys.readouterr().err
-    assert "python -m affexp.log runs=" in message
+    assert message.count("python -m affexp.log runs=") == 1
     assert PASSWORD not in message
     assert metrics_of(later) == expected
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{host}/mlflow.db")
-    monkeypatch.setattr("mlflow.MlflowClient.log_artifact", lambda *_: None)
+    for name in ("log_artifact", "list_artifacts"):
+        monkeypatch.setattr(f"mlflow.MlflowClient.{name}", lambda *_: [])
     assert statuses(host)[3:] == ["RUNNING"] * 2
     log_folders(str(later / "multirun"))
     assert statuses(host) == ["FINISHED"] * 6

@@ -18,8 +18,10 @@ from affexp.tracking import liveness
 from affexp.tracking.runs import tracked
 from affexp.tracking.status import STATUS_FILE, RunStatus, now
 from affexp.tracking.store import HEARTBEAT_TAG, Store
+from tests.report.outcomes import outcome
 from tests.support.commands import (
     client_of,
+    contents,
     features,
     free_port,
     job_folders,
@@ -100,7 +102,17 @@ def test_a_copied_sweep_is_logged_once_with_its_artifacts(here, monkeypatch):
         peak = json.loads(saved.read_text())["probe/peak_accuracy"]
         assert run.data.metrics["probe/peak_accuracy"] == peak
     assert {run.data.tags["mlflow.parentRunId"] for run in children} == {parent.info.run_id}
-    assert len(list(laptop.glob("mlruns/*/*/artifacts/report.html"))) == 3
+    logged = contents(laptop / "mlruns")
+    assert sum(name.endswith("artifacts/report.html") for name in logged) == 3
+
+    for pattern in ("report.html", "config.yaml"):
+        next(laptop.glob(f"mlruns/**/{pattern}")).unlink()
+    log_folders(".")
+    assert contents(laptop / "mlruns") == logged
+    shutil.rmtree(laptop / "mlruns")
+    log_folders("copy")
+    assert contents(laptop / "mlruns") == logged
+    assert len(runs_in(laptop)) == 3
 
 
 def test_a_log_that_broke_off_is_completed_without_doubles(here, monkeypatch):
@@ -118,6 +130,38 @@ def test_a_log_that_broke_off_is_completed_without_doubles(here, monkeypatch):
     assert sorted(run.data.metrics.values()) == [0.7, 1.0]
 
 
+def test_a_damaged_folder_does_not_keep_the_others_from_being_logged(here):
+    for name in ("a", "b"):
+        write_run(outcome(), here / "saved" / name)
+    (here / "saved/a/metrics.json").write_text("{")
+    with pytest.raises(AffexpError, match=r"saved/a is damaged"):
+        log_folders("saved")
+    assert statuses(here) == ["FINISHED"]
+
+
+def test_the_experiment_is_chosen_by_its_id(here, monkeypatch):
+    number = client_of(here).create_experiment("mine")
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", number)
+    Store().start(RunStatus("job", {}).begun(), here)
+    assert len(client_of(here).search_runs([number])) == 1
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "other")
+    with pytest.raises(AffexpError, match="Unset one of them"):
+        Store()
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", "77")
+    with pytest.raises(AffexpError, match="no experiment 77"):
+        Store()
+
+
+def test_a_run_that_ended_while_the_store_was_away_is_not_marked_as_killed(here):
+    write_run(outcome(), here / "job")
+    run_status = RunStatus("job", {}).begun()
+    with liveness.alive(Store().start(run_status, here / "job"), print):
+        run_status.closed("FINISHED").save(here / "job")
+    assert Store().close_abandoned() == 0
+    assert statuses(here) == ["FINISHED"]
+    assert runs_in(here)[0].data.metrics["probe/classes"] == 11
+
+
 def test_a_requeued_job_continues_its_run(here):
     RunStatus("job", {}, is_sweep=True).save(here / "job")
     with pytest.raises(SystemExit), tracked(here / "job"):
@@ -132,7 +176,7 @@ def test_a_requeued_job_continues_its_run(here):
 
 def test_a_run_on_another_machine_is_closed_only_after_a_long_silence(here):
     store = Store()
-    silent, _ = (store.start(RunStatus(name, {}).begun()) for name in ("silent", "beating"))
+    silent, _ = (store.start(RunStatus(name, {}).begun(), here) for name in ("silent", "beating"))
     client_of(here).set_tag(silent, HEARTBEAT_TAG, now() - 1001 * liveness.SILENCE_SECONDS)
     assert store.close_abandoned() == 1
     assert statuses(here) == ["KILLED", "RUNNING"]

@@ -7,9 +7,9 @@ from affexp.console import say
 from affexp.errors import AffexpError
 from affexp.report.folder import read_status
 from affexp.report.naming import run_title
-from affexp.report.outputs import RECORD
+from affexp.report.outputs import RECORD, STATUS_FILE
 from affexp.tracking.entries import params_of
-from affexp.tracking.status import STATUS_FILE, RunStatus
+from affexp.tracking.status import RunStatus
 from affexp.tracking.store import Store, brief
 
 USAGE = """
@@ -17,7 +17,7 @@ python -m affexp.log runs=FOLDER
 
 Logs every run and sweep under FOLDER to MLflow: to MLFLOW_TRACKING_URI, or else to mlflow.db in
 the working folder. Use it after the server was away, or for a folder copied from a cluster.
-What the store already has is left as it is.
+What the store already has is left as it is, and artifacts that it has lost are restored.
 """
 
 
@@ -30,18 +30,31 @@ def log_folders(runs: str) -> None:
     folders = {path.parent for name in (STATUS_FILE, RECORD) for path in root.rglob(name)}
     if not folders:
         raise AffexpError(f"There is no run in {root}. Name a folder under multirun/.")
-    statuses = {folder: _status_of(folder) for folder in sorted(folders)}
+    # MLflow's own copy of a run counts only where the original is gone.
+    ordered = sorted(folders, key=lambda folder: (folder.name == "artifacts", folder))
+    runs_by_id: dict[str, tuple[Path, RunStatus]] = {}
+    problems = []
+    for folder in ordered:
+        try:
+            run_status = _status_of(folder)
+            runs_by_id.setdefault(run_status.id, (folder, run_status))
+        except AffexpError as error:
+            problems.append(str(error))
     store, logged = Store(), 0
     # Sweeps come first, so that their jobs find them.
-    for folder, run_status in sorted(statuses.items(), key=lambda item: not item[1].is_sweep):
+    for folder, run_status in sorted(runs_by_id.values(), key=lambda run: not run[1].is_sweep):
         if run_status.ended is None:
             say(f"Left out {folder}: it has not ended.")
             continue
         try:
-            logged += store.publish(folder)
+            logged += store.publish([(folder, run_status)])
+        except AffexpError as error:
+            problems.append(str(error))
         except Exception as error:
             raise AffexpError(f"Cannot log {folder}: {brief(error)}") from None
-    say(f"Logged {logged} of the {len(statuses)} runs in {root}.")
+    say(f"Logged {logged} of the {len(runs_by_id)} runs in {root}.")
+    if problems:
+        raise AffexpError("\n".join(problems))
 
 
 def _status_of(folder: Path) -> RunStatus:

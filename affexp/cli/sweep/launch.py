@@ -12,13 +12,14 @@ from hydra.plugins.launcher import Launcher
 
 from affexp.cli.sweep.devices import Machine, visible_gpus
 from affexp.cli.sweep.hydra_private import error_of
-from affexp.cli.sweep.overrides import quoted
 from affexp.cli.sweep.plan import Plan, PlannedJob
 from affexp.cli.sweep.submitted import watching
+from affexp.cli.sweep.values import literal, quoted
 from affexp.cli.sweep.worker import Worker
 from affexp.console import say
 from affexp.errors import AffexpError
 from affexp.settings.secrets import redact
+from affexp.threads import sharing_cores
 from affexp.tracking.status import RunStatus
 
 _DIED = "Its process died, perhaps for lack of memory."
@@ -29,8 +30,8 @@ def launch(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
     if plan.launcher == "BasicLauncher":
         yield from _run_in_turn(plan)
         return
-    with tempfile.TemporaryDirectory() as slots:
-        workers = _local_workers(plan)
+    workers = _local_workers(plan)
+    with tempfile.TemporaryDirectory() as slots, sharing_cores(workers):
         machine = Machine(visible_gpus(), workers, Path(slots)) if workers > 1 else None
         launcher = Plugins.instance().instantiate_launcher(
             plan.context, Worker(plan.is_sweep, machine), plan.config
@@ -63,11 +64,17 @@ def readers_first(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
 
 def _run_in_turn(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
     """Run the jobs in this process. Hydra's basic launcher would slowly compose each again."""
-    worker = Worker(plan.is_sweep, None)
+    worker, callbacks = Worker(plan.is_sweep, None), plan.context.callbacks
     for job in by_model(plan.jobs):
-        job.config.hydra.sweep.dir = _literal(job.folder)
-        if reason := _failure(run_job(worker, job.config, "hydra.sweep.dir", None, plan.context)):
-            yield job, reason
+        job.config.hydra.sweep.dir = literal(job.folder)
+        about = {"config": job.config, "config_name": job.config.hydra.job.config_name}
+        if not plan.is_sweep:
+            callbacks.on_run_start(**about)
+        result = run_job(worker, job.config, "hydra.sweep.dir", None, plan.context)
+        if RunStatus.latest(job.folder).ended is None:
+            yield job, _failure(result)
+        if not plan.is_sweep:
+            callbacks.on_run_end(**about, job_return=result)
 
 
 def _local_workers(plan: Plan) -> int:
@@ -87,7 +94,7 @@ def _launch_batch(
     plan: Plan, launcher: Launcher, jobs: Sequence[PlannedJob]
 ) -> Iterator[tuple[PlannedJob, str]]:
     reasons = _submit(plan, launcher, jobs)
-    statuses = [RunStatus.read(job.folder) for job in jobs]
+    statuses = [RunStatus.latest(job.folder) for job in jobs]
     cut_short = [job for job, t in zip(jobs, statuses, strict=True) if t.status == "RUNNING"]
     waiting = [job for job, t in zip(jobs, statuses, strict=True) if t.status == "SCHEDULED"]
     if plan.launcher == "JoblibLauncher" and len(jobs) > 1 and cut_short:
@@ -116,13 +123,8 @@ def _submit(plan: Plan, launcher: Launcher, jobs: Sequence[PlannedJob]) -> list[
 
 def _overrides(job: PlannedJob) -> list[str]:
     """The job's overrides, with its folder fixed whatever its place in the batch."""
-    folder = quoted(_literal(job.folder))
+    folder = quoted(literal(job.folder))
     return [*job.overrides, f"hydra.sweep.dir={folder}", "hydra.sweep.subdir=."]
-
-
-def _literal(folder: Path) -> str:
-    """The path, escaped so that OmegaConf resolves nothing in it."""
-    return str(folder).replace("${", r"\${")
 
 
 def _failure(result: JobReturn) -> str:

@@ -4,6 +4,7 @@ Hydra's own sweep starts a job before it has looked at the values of the next, a
 failure. So we take its composition, its expansion and its launchers, and drive them ourselves.
 """
 
+import os
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -16,14 +17,19 @@ import hydra.version
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.utils import env_override
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from affexp.cli.sweep.devices import default_workers
-from affexp.cli.sweep.hydra_private import combinations, launcher_context, start_hydra
-from affexp.cli.sweep.overrides import explaining_hydra, forgiving
+from affexp.cli.sweep.environment import pass_secrets_by_environment, shared_variables
+from affexp.cli.sweep.hydra_private import Hydra, combinations, launcher_context, start_hydra
+from affexp.cli.sweep.overrides import explaining_hydra
+from affexp.cli.sweep.unsupported import check_setup
+from affexp.cli.sweep.values import forgiving, literal, shown
 from affexp.errors import AffexpError
 from affexp.settings import Presets, Settings, validate
+from affexp.settings.secrets import redact_argument
 
 hydra.version.setbase("1.3")
 OmegaConf.register_new_resolver("workers", default_workers, replace=True)
@@ -66,10 +72,13 @@ class Plan:
         return self.config.hydra.launcher._target_.rpartition(".")[2]
 
 
-def config_folders(own: str | None) -> tuple[str, str | None]:
-    """The folders to search, in order. A user's preset wins over a built-in one of its name."""
-    first, *others = map(str, Presets.including(own).folders)
-    return first, others[0] if others else None
+@contextmanager
+def started(options: Namespace) -> Iterator[Hydra]:
+    """Set up Hydra for the block. A user's preset wins over a built-in one of its name."""
+    try:
+        yield start_hydra(*Presets.including(options.config_dir or options.config_path).folders)
+    finally:
+        GlobalHydra.instance().clear()
 
 
 def presets_of(setup: Any) -> Presets:
@@ -81,13 +90,14 @@ def presets_of(setup: Any) -> Presets:
 @contextmanager
 def planned(options: Namespace, arguments: Sequence[str]) -> Iterator[Plan]:
     """Yield a command line's plan. Hydra stays set up during the block, as its launchers need."""
-    loader = start_hydra(*config_folders(options.config_dir or options.config_path))
-    try:
+    command = shlex.join(["python", "-m", "affexp", *map(redact_argument, arguments)])
+    with started(options) as app:
         with explaining_hydra():
-            plan = _plan(loader, options, shlex.join(["python", "-m", "affexp", *arguments]))
-        yield plan
-    finally:
-        GlobalHydra.instance().clear()
+            plan = _plan(app.config_loader, options, command)
+            variables = shared_variables(plan.config.hydra)
+        with env_override(variables):
+            pass_secrets_by_environment(plan.config.hydra)
+            yield plan
 
 
 def without_hydra(config: DictConfig) -> DictConfig:
@@ -113,14 +123,28 @@ def problems_error(problems: dict[str, list[str]], jobs: int) -> AffexpError:
 
 def _plan(loader: ConfigLoader, options: Namespace, command: str) -> Plan:
     overrides = [forgiving(override) for override in options.overrides]
-    master = loader.load_configuration(options.config_name or "config", overrides, RunMode.MULTIRUN)
+    name = options.config_name or "config"
+    try:
+        master = loader.load_configuration(name, overrides, RunMode.MULTIRUN)
+    except KeyError as error:
+        raise AffexpError(f"hydra.job.env_copy names {error}, which is not set.") from None
     setup = master.hydra
     if not setup.sweeper._target_.endswith(".BasicSweeper"):
         raise AffexpError("Every job is checked before the first starts: use hydra/sweeper=basic.")
     # Hydra would ignore a launcher without -m, and run a cluster's job on its login node.
     launched = not setup.launcher._target_.endswith(".BasicLauncher")
     is_sweep = options.multirun or setup.mode == RunMode.MULTIRUN or launched
-    folder = Path(setup.sweep.dir if is_sweep else setup.run.dir).absolute()
+    typed = {line.lstrip("+").partition("=")[0] for line in overrides}
+    if options.run and is_sweep:
+        raise AffexpError("The experiment or the launcher makes this a sweep. Leave out --run.")
+    if setup.sweeper.params and not (is_sweep or options.run or setup.mode):
+        raise AffexpError("The preset holds a sweep. Add -m, or --run for one job without it.")
+    # Either key places either kind of command. By default the first repeats the second.
+    uses_sweep_dir = is_sweep and ("hydra.sweep.dir" in typed or "hydra.run.dir" not in typed)
+    folder = Path(os.path.expanduser(setup.sweep.dir if uses_sweep_dir else setup.run.dir))  # noqa: PTH111
+    folder = folder.absolute()
+    setup.mode = RunMode.MULTIRUN if is_sweep else RunMode.RUN
+    setup.sweep.dir = literal(folder)
 
     variants = _expand(loader, master, is_sweep)
     jobs = []
@@ -129,7 +153,7 @@ def _plan(loader: ConfigLoader, options: Namespace, command: str) -> Plan:
         try:
             with explaining_hydra():
                 config = loader.load_sweep_config(master, variant)
-                jobs.append(_job(config, master, number, folder if is_sweep else None, swept))
+                jobs.append(_job(config, master, number, folder, swept))
         except AffexpError as error:
             for line in str(error).splitlines():
                 problems.setdefault(line, []).append(f"job {number}")
@@ -159,18 +183,18 @@ def _expand(
     variants = []
     for variant in combinations(parsed):
         values = dict(override.split("=", 1) for override in variant)
-        variants.append((variant, {key.lstrip("+"): values[key].strip("'\"") for key in axes}))
+        variants.append((variant, {key.lstrip("+"): shown(values[key]) for key in axes}))
     if not variants:
         raise AffexpError(f"The sweep over {', '.join(axes)} has no values.")
     return variants
 
 
 def _job(
-    config: DictConfig, master: DictConfig, number: int, sweep: Path | None, swept: dict[str, str]
+    config: DictConfig, master: DictConfig, number: int, folder: Path, swept: dict[str, str]
 ) -> PlannedJob:
     setup = config.hydra
-    if setup.sweeper.params != master.hydra.sweeper.params:
-        raise AffexpError("An experiment that is itself a sweep must be run on its own.")
-    setup.job.num, setup.job.id = number, number
-    folder = sweep / str(setup.sweep.subdir) if sweep else Path(master.hydra.run.dir).absolute()
+    check_setup(setup, master.hydra)
+    setup.job.num, setup.job.id, setup.mode = number, number, master.hydra.mode
+    if setup.mode == RunMode.MULTIRUN:
+        folder /= str(setup.sweep.subdir)
     return PlannedJob(folder, swept, config, settings_of(without_hydra(config), presets_of(setup)))

@@ -6,14 +6,19 @@ import shutil
 from affexp.api.checks import announce, prepare
 from affexp.cli.sweep.job import name_of
 from affexp.cli.sweep.plan import Plan, problems_error
+from affexp.cli.sweep.schedule import check_folders
 from affexp.console import say
 from affexp.errors import AffexpError, Undefined
-from affexp.tracking.store import Store
+from affexp.tracking.store import Store, ui_command
 
 
 def check(plan: Plan) -> None:
     """Raise one AffexpError with every job's problems. No study is kept: each holds a corpus."""
     problems: dict[str, list[str]] = {problem: [] for problem in _cluster_problems(plan)}
+    try:
+        check_folders(plan)
+    except AffexpError as error:
+        problems[str(error)] = []
     announced = set()
     for job in plan.jobs:
         try:
@@ -30,6 +35,8 @@ def check(plan: Plan) -> None:
         try:
             if closed := Store().close_abandoned():
                 say(f"Marked {closed} runs as KILLED, whose processes are gone.")
+            if (command := ui_command()) != "mlflow ui":
+                say(f"mlruns/ holds an older MLflow store. The new runs are shown by `{command}`.")
         except AffexpError as error:
             problems[str(error)] = []
     if problems:

@@ -6,8 +6,10 @@ from pathlib import Path
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
+from affexp.cli.streams import guarded_streams
 from affexp.cli.sweep.devices import Machine, claim_devices
 from affexp.cli.sweep.plan import presets_of, settings_of
+from affexp.errors import AffexpError
 
 
 @dataclass(frozen=True)
@@ -23,4 +25,9 @@ class Worker:
         from affexp.cli.sweep.job import run_job
 
         setup = HydraConfig.get()
-        run_job(settings_of(config, presets_of(setup)), Path(setup.sweep.dir), self.in_sweep)
+        settings = settings_of(config, presets_of(setup))
+        with guarded_streams():
+            reason = run_job(settings, Path(setup.sweep.dir), self.in_sweep)
+        # So that Hydra's callbacks see the job as failed.
+        if reason:
+            raise AffexpError(reason)

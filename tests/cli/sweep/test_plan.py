@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -8,6 +9,7 @@ from hydra.core.config_store import ConfigStore
 from affexp.cli.main import argument_parser
 from affexp.cli.sweep.launch import by_model, readers_first
 from affexp.cli.sweep.plan import planned
+from affexp.errors import AffexpError
 from affexp.settings import CONF, make_settings
 from tests.support.commands import run_here
 
@@ -41,8 +43,7 @@ def test_help_and_mistakes_need_no_slow_import(argument, tmp_path):
 
 
 def test_help_fits_a_screen_and_names_every_preset(capsys):
-    with pytest.raises(SystemExit, match=r"^0$"):
-        run_here("--help")
+    assert run_here("--help") == 0
     text = capsys.readouterr().out
     assert len(text.splitlines()) <= 24
     assert {path.stem for path in CONF.glob("*/*.yaml")} <= set(text.split())
@@ -55,7 +56,7 @@ def test_help_fits_a_screen_and_names_every_preset(capsys):
         (["analysis.distanc=cosine"], "Did you mean analysis.distance? The keys of analysis are"),
         (["isomap_k=3"], "Did you mean analysis.isomap_k?"),
         (["+analysis.colour=red"], "analysis.colour is not a known key"),
-        (["protocol.pooling=mean"], "'text', 'prompt' or 'last'"),
+        (["protocol.pooling=mean"], "should be 'text', 'prompt'"),
         (["analysis.layers=[1,2"], "Cannot read the argument 'analysis.layers=[1,2'"),
         (["seed=1,2"], "Add -m"),
         (["seed=${nowhere}"], "'nowhere' not found"),
@@ -63,6 +64,20 @@ def test_help_fits_a_screen_and_names_every_preset(capsys):
         (["-m", "experiment=demo,paper"], "must be run on its own"),
         (["-m", "seed=0,1", "hydra.sweep.subdir=same"], "a folder of its own"),
         (["--config-dir", "nowhere"], "is not a folder"),
+        (["prompt.cue=Emoción:,Emotion:"], "Add -m"),
+        (["dataset.label_map={1.10:joy}"], "would read the name 1.10 in dataset.label_map as 1.1"),
+        (["--cfg", "job", "model=gemmma"], "There is no model=gemmma"),
+        (["-m", "--cfg", "job"], "either --multirun or --cfg"),
+        (["--run", "experiment=paper"], "Leave out --run"),
+        (["--config-dir", ".", "--config-path", "."], "not both"),
+        (["--experimental-rerun", "config.pickle"], "not supported"),
+        (["--resolve"], "needs --cfg"),
+        (["--package", "model"], "needs --cfg"),
+        (["hydra.job.chdir=true"], "not supported"),
+        (["hydra.output_subdir=.hydra"], "not supported"),
+        (["hydra.verbose=true"], "hydra/job_logging=stdout"),
+        (["+hydra.sweeper.params.seed='0,1'"], "write -m seed=0,1"),
+        (["hydra.job.env_copy=[ABSENT_VARIABLE]"], "'ABSENT_VARIABLE', which is not set"),
     ],
 )
 def test_a_mistake_gets_a_short_answer(arguments, expected, tmp_path, monkeypatch, capsys):
@@ -100,6 +115,65 @@ def test_mappings_templates_and_odd_paths_need_no_plus_or_quotes():
     assert settings.norms.words == {"pride": "proud"}
     assert settings.prompt.template == template.replace("\\$", "$")
     assert settings.dataset.path == "données (1).csv"
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "meant"),
+    [
+        ("prompt.cue", "Emoción:,Emotion:", ["Emoción:", "Emotion:"]),
+        ("prompt.cue", "it's:,[INST,'a,b'", ["it's:", "[INST", "a,b"]),
+        ("prompt.cue", r"[Emotion],é\,b", ["[Emotion]", "é,b"]),
+        ("dataset.path", "é.csv,split=train/a.csv", ["é.csv", "split=train/a.csv"]),
+        ("dataset.path", "1_000,data(1),null", ["1_000", "data(1)", None]),
+        ("dataset.path", "[é.csv, 1.10],[1] b.csv", [("é.csv", "1.10"), "[1] b.csv"]),
+        ("model.revision", "choice(1234e56,true)", ["1234e56", "true"]),
+        (
+            "dataset.label_map",
+            "{1:alegría,b:1e3},{a:null}",
+            [{"1": "alegría", "b": "1e3"}, {"a": None}],
+        ),
+        ("analysis.permutations", "1_000,20", [1000, 20]),
+        ("analysis.max_rank", "range(1,3)", [1, 2]),
+    ],
+)
+def test_each_swept_value_is_read_as_it_was_typed(key, typed, meant):
+    section, name = key.split(".")
+    jobs = plan_of("-m", f"{key}={typed}").jobs
+    assert [getattr(getattr(job.settings, section), name) for job in jobs] == meant
+    for job, value in zip(jobs, meant, strict=True):
+        assert not isinstance(value, str) or job.swept == {key: value}
+
+
+@pytest.mark.parametrize("flags", [(), ("-m",)])
+@pytest.mark.parametrize(
+    ("key", "name"), [("hydra.run.dir", "2027.10"), ("hydra.sweep.dir", "~/é,b")]
+)
+def test_either_key_places_either_kind_of_command(flags, key, name):
+    assert plan_of(*flags, f"{key}={name}").folder == Path(name).expanduser().absolute()
+
+
+@pytest.mark.parametrize("flag", ["--config-path", "--config-dir"])
+def test_the_config_is_shown_with_the_users_presets_and_without_secrets(
+    flag, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own/model").mkdir(parents=True)
+    (tmp_path / "own/model/mine.yaml").write_text("name: my/model")
+    secrets = ["dataset.path=https://ada:hunter2@127.0.0.1/x", "hydra.job.env_set.HF_TOKEN=hunter2"]
+    assert run_here(flag, "own", "model=mine", *secrets, "--cfg", "all") == 0
+    shown = capsys.readouterr().out
+    assert yaml.safe_load(shown)["model"]["name"] == "my/model"
+    assert "hunter2" not in shown
+
+
+def test_a_presets_sweep_is_not_dropped_for_want_of_a_flag(tmp_path):
+    (tmp_path / "experiment").mkdir()
+    preset = "# @package _global_\nhydra: {sweeper: {params: {seed: '0,1'}}}"
+    (tmp_path / "experiment/mine.yaml").write_text(preset)
+    arguments = ["experiment=mine", f"--config-dir={tmp_path}"]
+    with pytest.raises(AffexpError, match="Add -m"):
+        plan_of(*arguments)
+    assert [len(plan_of(flag, *arguments).jobs) for flag in ("-m", "--run")] == [2, 1]
 
 
 def test_a_users_presets_are_found_and_win(tmp_path):
