@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
@@ -36,8 +37,8 @@ def find_snapshot(name: str, revision: str | None) -> Path:
         found = fetch(name, CONFIG, revision) or fetch(name, ADAPTER_CONFIG, revision)
     if found is None:
         raise AffexpError(
-            f"{name} has no {CONFIG}, so transformers cannot load it. Name a repository in "
-            "transformers' format, and not one of GGUF or ONNX files."
+            f"Cannot get the model {name}: it has no {CONFIG} on the hub. Check its name and "
+            "model.revision, and that it is in transformers' format, not only GGUF or ONNX."
         )
     return found.parent
 
@@ -47,7 +48,11 @@ def fetch(name: str, file: str, revision: str | None) -> Path | None:
     with explaining_access(name):
         try:
             return Path(hf_hub_download(name, file, revision=revision))
-        except LocalEntryNotFoundError:
+        except LocalEntryNotFoundError as error:
+            # A mirror may answer with a bare 404, which the library takes for no connection.
+            response = getattr(error.__cause__, "response", None)
+            if response is not None and response.status_code == HTTPStatus.NOT_FOUND:
+                return None
             raise
         except EntryNotFoundError:
             return None

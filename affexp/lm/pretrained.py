@@ -69,7 +69,7 @@ def load_tokenizer(checkpoint: Checkpoint, settings: ModelSettings) -> Any:
             f"{owner.name} has no tokenizer.json or tokenizer.model that gives a text's tokens "
             "with their places. Save a fast tokenizer beside the model with `save_pretrained`."
         )
-    tokenizer.chat_template = checkpoint.chat_template
+    tokenizer.chat_template = tokenizer.chat_template or checkpoint.chat_template
     return tokenizer
 
 

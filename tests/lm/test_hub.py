@@ -55,6 +55,7 @@ class Hub(BaseHTTPRequestHandler):
 
     def reply(self, status, content=b"", error=""):
         self.send_response(status)
+        error = "" if self.server.is_mirror else error
         headers = {"X-Repo-Commit": COMMIT, "ETag": etag(content), "X-Error-Code": error}
         for name, value in (headers | {"Content-Length": len(content)}).items():
             self.send_header(name, str(value))
@@ -73,7 +74,7 @@ def etag(content):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.root, server.requests = tmp_path / "hub", []
+        server.root, server.requests, server.is_mirror = tmp_path / "hub", [], False
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
@@ -120,6 +121,14 @@ def test_a_downloaded_model_sends_no_request(hub, tiny_model, model, shard):
 
     found = twice(hub, lambda: features("owner/model", model))
     np.testing.assert_allclose(found, features(tiny_model("llama"), model), atol=1e-5)
+
+
+def test_a_mirror_that_gives_no_cause_with_a_404_serves_a_model(hub, tiny_model):
+    hub.is_mirror = True
+    shutil.copytree(tiny_model("gpt2"), hub.root / "model")
+    assert find_checkpoint("owner/model", None, Cache()).chat_key == ()
+    assert any("chat_template.jinja" in path for path in hub.requests)
+    twice(hub, lambda: make_reader("owner/model").read(TEXTS).features)
 
 
 def test_a_downloaded_scorer_sends_no_request(hub, tiny_scorer):
