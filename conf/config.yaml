@@ -66,7 +66,7 @@ protocol:
   seed: 0
 
 analysis:
-  steps: [geometry, shape, intervals, uncertainty, confidence]
+  steps: [geometry, shape, intervals, uncertainty, confidence, ratings]
   layers: all
   items: all
   classes: null

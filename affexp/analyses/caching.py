@@ -22,7 +22,8 @@ def cached(
 
     The cache key covers the function's module with all that it imports, the arguments, the seed,
     `data(study)` and the values of these config `keys`. The key "norms" stands for the ratings too.
-    By default, `data` is the activations, answers, layers, selection and probes.
+    By default, `data` is the activations, answers, layers, selection and probes. An argument that
+    has a `key` is known by it.
     """
 
     def decorate(function: Function) -> Function:
@@ -31,7 +32,8 @@ def cached(
         @wraps(function)
         def lookup(study: Study, *arguments: Any) -> Any:
             settings = [_setting(study, key) for key in ("seed", *keys)]
-            key = content_key(code.key, function.__qualname__, data(study), settings, arguments)
+            given = [getattr(argument, "key", argument) for argument in arguments]
+            key = content_key(code.key, function.__qualname__, data(study), settings, given)
             stored = study.cache.get_or_compute(
                 "analyses", key, lambda: encode(function(study, *arguments))
             )

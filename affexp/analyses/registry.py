@@ -9,13 +9,16 @@ import numpy as np
 
 from affexp.analyses.geometry import alignment, equal_sizes, isomap, separability, spectrum, umap
 from affexp.analyses.own import find_function, run_function
+from affexp.analyses.ratings import scores as ratings
 from affexp.analyses.steering import generation
+from affexp.analyses.transfer import scores as transfer
 from affexp.analyses.uncertainty import confidence, paper_model
 from affexp.analyses.verdicts import beyond_words, controls, dimensions, held_out, intervals, shape
 from affexp.analyses.verdicts.effects import IN_THE_PLANE
 from affexp.errors import AffexpError
 from affexp.results import Findings, Verdict, findings_of
 from affexp.settings import Settings
+from affexp.study.selection import NO_LABELS
 from affexp.study.stages import Study
 
 Functions = Mapping[str, Callable[[Study], Findings]]
@@ -26,7 +29,7 @@ class Analysis:
     """`step` chooses it in `analysis.steps`, and `name` stands for it where it is left out.
 
     `check` refuses what would make it fail, before any model loads. Its `claims` are listed as
-    not tested where it does not run.
+    not tested where it does not run. A `labelled` one needs a corpus with labels.
     """
 
     step: str
@@ -35,6 +38,7 @@ class Analysis:
     check: Callable[[Study], object] = lambda study: None
     enabled: Callable[[Settings], bool] = lambda settings: True
     claims: tuple[str, ...] = ()
+    labelled: bool = True
 
 
 ANALYSES = (
@@ -51,8 +55,17 @@ ANALYSES = (
     Analysis("intervals", "intervals", intervals.analyse),
     Analysis("uncertainty", "uncertainty", paper_model.analyse),
     Analysis("confidence", "confidence", confidence.analyse, claims=(confidence.CLAIM,)),
+    Analysis("ratings", "ratings", ratings.analyse, ratings.check, ratings.enabled, labelled=False),
+    Analysis("transfer", "transfer", transfer.analyse, transfer.check, labelled=False),
     Analysis("controls", "control", controls.analyse),
-    Analysis("steering", "steering", generation.analyse, generation.check, claims=("steering",)),
+    Analysis(
+        "steering",
+        "steering",
+        generation.analyse,
+        generation.check,
+        claims=("steering",),
+        labelled=False,
+    ),
 )
 STEPS = tuple(dict.fromkeys(analysis.step for analysis in ANALYSES))
 
@@ -71,7 +84,7 @@ def chosen_analyses(settings: Settings, functions: Functions | None = None) -> l
                 "your own function, such as my_module.my_analysis."
             )
         function = (functions or {}).get(step) or find_function(step)
-        chosen.append(Analysis(step, step, partial(run_function, step, function)))
+        chosen.append(Analysis(step, step, partial(run_function, step, function), labelled=False))
     return chosen
 
 
@@ -79,7 +92,10 @@ def run_analyses(study: Study, analyses: Iterable[Analysis]) -> Findings:
     """What they find together. One that is undefined is left out, and does not stop the others."""
     findings = Findings()
     for analysis in analyses:
-        findings |= findings_of(analysis.name, analysis.analyse, study)
+        if analysis.labelled and not study.source.labels:
+            findings |= Findings(omitted={analysis.name: NO_LABELS})
+        else:
+            findings |= findings_of(analysis.name, analysis.analyse, study)
     return findings
 
 
@@ -96,7 +112,7 @@ def all_verdicts(findings: Findings) -> tuple[Verdict, ...]:
                 verdicts.append(Verdict(claim, None, reason))
     order = [claim for analysis in ANALYSES for claim in analysis.claims]
     general = [one for one in (*findings.verdicts, *verdicts) if not one.norms]
-    general.sort(key=lambda one: order.index(one.claim) if one.claim in order else len(order))
+    general.sort(key=lambda one: order.index(one.claim) if one.claim in order else -1)
     rated = [one for one in findings.verdicts if one.norms]
     topics = [(one.norms, one.claim.removesuffix(" beyond words")) for one in rated]
     ranks = np.argsort([topics.index(topic) for topic in topics], kind="stable")

@@ -5,6 +5,7 @@ import pandas as pd
 
 from affexp.analyses.geometry.distances import DISTANCES, ProbeDistance
 from affexp.analyses.geometry.layerwise import DEGENERATE
+from affexp.data.word_forms import match_labels
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.geometry.similarity import similarity_test
 from affexp.results import Findings, Outcome
@@ -20,13 +21,15 @@ def compare_geometries(
 ) -> Findings:
     """Spearman's rho of the runs' dissimilarities, tested by shuffling the shared labels."""
     tables = _table(first, "first"), _table(second, "second")
-    labels = sorted(_labels(tables[0]) & _labels(tables[1]))
+    words = match_labels(*(sorted(_labels(table)) for table in tables))
+    labels = [label if label == word else f"{label} ({word})" for label, word in words.items()]
     if len(labels) < MIN_LABELS:
         raise Undefined(
             f"the runs share {len(labels)} kept labels, and the test needs {MIN_LABELS}. Rename "
             "labels with dataset.label_map if the runs name them differently."
         )
-    layers, matrices = zip(*(_matrices(table, labels) for table in tables), strict=True)
+    sides = map(_matrices, tables, (list(words), list(words.values())))
+    layers, matrices = zip(*sides, strict=True)
     test = similarity_test(matrices[0], matrices[1], permutations, seed)
     index = pd.MultiIndex.from_product(layers, names=["first_layer", "second_layer"])
     columns = {name: values.ravel() for name, values in vars(test).items()}

@@ -38,8 +38,10 @@ def prepare(
     if unknown := [name for name in analysis.classes or () if name.casefold() not in known]:
         raise AffexpError(
             f"analysis.classes names {unknown[0]!r}, which is no label. "
-            f"The labels are: {', '.join(source.labels)}."
+            f"The labels are: {', '.join(source.labels) or 'none'}."
         )
+    if analysis.match_models and not source.labels:
+        raise AffexpError("analysis.match_models matches classes, and there are none. Remove it.")
     if source.grouped:
         _check_groups(source, settings)
     for chosen in analyses:
@@ -49,9 +51,15 @@ def prepare(
 
 def announce(study: Study) -> None:
     """Say what was made of the input, and which labels have human ratings."""
-    for line in (*study.source.notices, *coverage(study.norms, study.source.labels)):
-        say(line)
     source, settings = study.source, study.settings
+    for line in source.notices:
+        say(line)
+    if settings.transfer.path and "transfer" not in settings.analysis.steps:
+        say("transfer.path is not used in this run: add analysis=transfer.")
+    if not source.labels:
+        return
+    for line in coverage(study.norms, source.labels):
+        say(line)
     sizes = np.bincount(source.gold, minlength=len(source.labels)).tolist()
     counts = dict(zip(source.labels, sizes, strict=True))
     if len(large_enough(counts, settings)) < 2:
@@ -62,6 +70,14 @@ def announce(study: Study) -> None:
 
 
 def _check_groups(source: Corpus | FeatureSet, settings: Settings) -> None:
+    folds, count = settings.protocol.folds, len(np.unique(source.groups))
+    if not source.labels:
+        if count < folds:
+            raise AffexpError(
+                f"There are too few groups for protocol.folds={folds}: the texts lie in {count}. "
+                "Give finer groups, or lower protocol.folds as far as 3."
+            )
+        return
     spans = {
         label: len(np.unique(source.groups[source.gold == index]))
         for index, label in enumerate(source.labels)
@@ -72,7 +88,7 @@ def _check_groups(source: Corpus | FeatureSet, settings: Settings) -> None:
         raise AffexpError(
             f"There are too few groups for protocol.folds={settings.protocol.folds}: two classes "
             f"need a group in every fold, but the most widely spread lie in {first} and {second} "
-            f"of the {len(np.unique(source.groups))} groups. {fewer} finer groups."
+            f"of the {count} groups. {fewer} finer groups."
         )
 
 
@@ -93,7 +109,7 @@ def _check_model(study: Study) -> None:
         cause = (
             f"{prompted.checkpoint.name} has no head that writes text"
             if prompted.checkpoint.kind == "encoder"
-            else "With protocol=bare the model is asked nothing"
+            else "With protocol=bare, or without labels, the model is asked nothing"
         )
         raise AffexpError(
             f"{cause}, so it gives no answer and no item is correct or incorrect. "

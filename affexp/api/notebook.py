@@ -132,8 +132,9 @@ def analyse(
         tokenizer: The tokenizer of a loaded model.
         seed: Decides the folds, the samples and the permutations.
         cache: False computes probes and analyses again. Readings are always cached.
-        **sections: `dataset`, `prompt`, `protocol`, `analysis`, `steering` and `norms`, each a
-            preset's name or a mapping of its keys. `analysis["steps"]` may hold functions.
+        **sections: `dataset`, `prompt`, `protocol`, `analysis`, `transfer`, `vectors`, `steering`
+            and `norms`, each a preset's name or a mapping of its keys. `analysis["steps"]` may hold
+            functions.
 
     Example:
         result = affexp.analyse("texts.csv", "smollm2-135m", analysis={"distance": "cosine"})

@@ -1,29 +1,24 @@
-"""Score unlabelled texts with the predictor of a finished run."""
+"""Score unlabelled texts with the predictors of a finished run."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
-from affexp.analyses.uncertainty.first_format import FirstPredictor
-from affexp.analyses.uncertainty.own_texts import NEW
-from affexp.analyses.uncertainty.predictor import Card, Predictor, read_predictor
-from affexp.analyses.uncertainty.views import observe
+from affexp.analyses.cards import Card
+from affexp.api.scorers import read_scorers
 from affexp.cache import Cache
 from affexp.console import progress, say
 from affexp.data.cells import cell_text
-from affexp.data.corpus import NO_ANSWER
 from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
-from affexp.numerics.calibration.confidence import expected_ratings
 from affexp.settings import make_settings
 from affexp.study.extraction import PromptedModel
-from affexp.study.scores import LabelScores
 
-COLUMNS = ["emotion", "confidence", "valence", "arousal"]
+if TYPE_CHECKING:
+    from affexp.lm.reader import BatchOutput
 
 
 def predict(
@@ -34,7 +29,7 @@ def predict(
     device: str = "auto",
     trust_remote_code: bool = False,
 ) -> pd.DataFrame:
-    """Each text's emotion, the probability that it is right, and its valence and arousal.
+    """Each text's emotion with its confidence, valence and arousal, and the corpus's ratings.
 
     A text of the run itself, or a copy of one, gets the result that it had when it was held out.
 
@@ -46,31 +41,40 @@ def predict(
         trust_remote_code: Whether the model's own Python code may run.
 
     Returns:
-        A row for each text. Valence and arousal are on the scale of the run's primary norms.
+        A row for each text. A run with a confidence model gives `emotion`, `confidence`, and
+        `valence` and `arousal` on the scale of its primary norms. A run of rated texts gives each
+        rating on the corpus's scale, with `rating_` before a name that is taken.
 
     Example:
         predict_emotions("RUN_FOLDER", ["I can't stop smiling."])
     """
     index = texts.index if isinstance(texts, pd.Series) else None
     given = _checked(texts)
-    predictor, card = read_predictor(Path(run).expanduser())
-    prompted = _prompted(card, model, device, trust_remote_code)
-    if np.isnan(predictor.ratings).all():
-        say(f"Too few labels have {card.norms} ratings, so valence and arousal stay empty.")
+    scorers = read_scorers(Path(run).expanduser())
+    prompted = _prompted(scorers[0].card, model, device, trust_remote_code)
+    for line in (line for scorer in scorers for line in scorer.notices):
+        say(line)
     plain = [cell_text(text) for text in given]
-    scored = _held_out(predictor, card.labels, plain) if isinstance(predictor, Predictor) else {}
-    if own := sum(text in scored for text in plain):
+    rows = [scorer.held_out(plain) for scorer in scorers]
+    if own := sum(any(text in found for found in rows) for text in plain):
         say(
             f"{own:,} of {len(plain):,} texts are the run's own, or copies of them, and get their "
             "held-out results."
         )
-    if new := set(plain) - set(scored):
-        scored |= _score(predictor, prompted, card.labels, new)
-    table = pd.DataFrame([scored[text] for text in plain], columns=COLUMNS, index=index)
-    table.insert(0, "text", given)
-    if unanswered := table["emotion"].isna().sum():
+    pairs = list(zip(scorers, rows, strict=True))
+    new = {text for text in plain for one, found in pairs if not one.is_whole(found.get(text))}
+    for text, reading in _read(prompted, new):
+        for scorer, found in pairs:
+            found[text] = scorer.score(prompted, text, reading, found.get(text))
+    table = pd.DataFrame({"text": given})
+    for scorer, found in pairs:
+        for name, cells in pd.DataFrame(map(found.get, plain), columns=scorer.columns).items():
+            while name in (*table, "row", "file"):
+                name = f"rating_{name}"
+            table[name] = cells
+    if "emotion" in table and (unanswered := table["emotion"].isna().sum()):
         say(f"The model named no label for {unanswered} texts, so they have no emotion.")
-    return table
+    return table if index is None else table.set_axis(index)
 
 
 def _checked(texts: Iterable[str]) -> list[str]:
@@ -116,7 +120,7 @@ def _prompted(
         )
     if prompted.key != card.instrument_key:
         raise AffexpError(
-            "Texts would not be read as the run read them: its predictor.json was edited, or comes "
+            "Texts would not be read as the run read them: its predictor was edited, or comes "
             "from another version of affexp. Repeat the run."
         )
     has_code = "auto_map" in prompted.checkpoint.config
@@ -128,41 +132,16 @@ def _prompted(
     return prompted
 
 
-def _held_out(
-    predictor: Predictor, labels: tuple[str, ...], texts: list[str]
-) -> dict[str, tuple[Any, ...]]:
-    own = predictor.own
-    return {
-        text: (labels[own.answers[row]], *own.results[row])
-        for text, row in zip(texts, own.find(texts), strict=True)
-        if row != NEW
-    }
-
-
-def _score(
-    predictor: Predictor | FirstPredictor,
-    prompted: PromptedModel,
-    labels: tuple[str, ...],
-    texts: set[str],
-) -> dict[str, tuple[Any, ...]]:
+def _read(prompted: PromptedModel, texts: set[str]) -> Iterator[tuple[str, "BatchOutput"]]:
     """One text at a time, since a batch's rounding would tie each result to the other texts."""
-    reader = prompted.reader()
-    scored, cut = {}, 0
+    if not texts:
+        return
+    reader, cut = prompted.reader(), 0
     with progress("Scoring", len(texts)) as advance:
         # Texts of one label order share a prefix, which the reader keeps.
         for text in sorted(texts, key=prompted.question.order_of):
             reading = reader.read([text], advance)
-            debiased = LabelScores(reading.scores, prompted.orders([text]), predictor.bias).debiased
-            answers = prompted.answers(debiased, reading.generated)
-            item = observe(
-                reading.features.__getitem__, answers, (reading.scores, debiased), [text]
-            )
-            confidence, logits = predictor.score(item)
-            answer: tuple[Any, ...] = (None, np.nan)
-            if answers[0] != NO_ANSWER:
-                answer = (labels[answers[0]], confidence[0])
-            scored[text] = (*answer, *expected_ratings(logits, predictor.ratings)[0])
             cut += reading.truncated[0]
+            yield text, reading
     if cut:
         say(f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context.")
-    return scored

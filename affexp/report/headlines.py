@@ -1,5 +1,6 @@
 """Which metrics lead the console, the pages and the comparison, and how they are written."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,13 +11,15 @@ from affexp.results import Findings, Outcome
 MOST_OWN = 24
 
 _NORMS_TITLES = {"glasgow": "Glasgow", "anew": "ANEW", "warriner": "Warriner", "nrc_vad": "NRC-VAD"}
+_RATING = re.compile(r"(?:transfer/)?ratings/(.+)/r|(?:transfer|ratings)_(.+)_r")
 
 
 @dataclass(frozen=True)
 class Headline:
     """A leading metric, with its group, title and number format.
 
-    `<norms>` stands for each set of norms. Those with a `short` title appear in a sweep's console
+    `<norms>` stands for each set of norms, and `<rating>` for each rating of single texts.
+    Those with a `short` title appear in a sweep's console
     table. One that `counts_layers` is shown as "3 of 12". An `own` one is from a user's analysis.
     """
 
@@ -31,15 +34,14 @@ class Headline:
     def show(self, value: float) -> str:
         return format(value, self.style)
 
-    def for_norms(self, norms: str) -> "Headline":
-        """This headline for one set of norms."""
-        shown = _NORMS_TITLES.get(norms, norms)
+    def filled(self, field: str, name: str, shown: str) -> "Headline":
+        """This headline for one set of norms or one rating."""
         return replace(
             self,
-            name=self.name.replace("<norms>", norms),
-            group=self.group.replace("<norms>", shown),
-            title=self.title.replace("<norms>", shown),
-            short=self.short.replace("<norms>", shown),
+            name=self.name.replace(field, name),
+            group=self.group.replace(field, shown),
+            title=self.title.replace(field, shown),
+            short=self.short.replace(field, shown),
         )
 
 
@@ -52,6 +54,7 @@ _MODEL, _ALIGNMENT, _SHAPE = (
 _GEOMETRY, _ERRORS = "Paper: spectrum and Isomap", "Paper: uncertainty, with gold labels"
 _MEANS = "Layout of the class means"
 _CONFIDENCE, _STEERING = "Confidence, without gold labels", "Steering"
+_RATED, _TRANSFER, _RATED_TRANSFER = "Rating <rating>", "Transfer", "Transfer of <rating>"
 
 METRICS = (
     Headline("zero_shot/accuracy", _MODEL, "Zero-shot accuracy", ".1%", "Accuracy"),
@@ -60,6 +63,24 @@ METRICS = (
     Headline("zero_shot/balanced_accuracy", _MODEL, "Balanced accuracy", ".1%"),
     Headline("probe/classes", _MODEL, "Classes kept", _COUNT, "Classes"),
     Headline("probe/peak_accuracy", _MODEL, "Peak pair accuracy", ".1%"),
+    Headline("ratings/<rating>/r", _RATED, "Held-out r", short="r <rating>"),
+    Headline("ratings/<rating>/single_layer_r", _RATED, "From one layer"),
+    Headline("ratings/<rating>/words_r", _RATED, "From words", short="Words <rating>"),
+    Headline("ratings/<rating>/gain_over_words", _RATED, "Gain over words", "+.3f"),
+    Headline("ratings/<rating>/partial_r", _RATED, "Partial r beyond words"),
+    Headline("ratings/<rating>/beyond_valence_r", _RATED, "Partial r beyond valence"),
+    Headline("ratings/<rating>/within_labels_r", _RATED, "r within labels"),
+    Headline("transfer/labels", _TRANSFER, "Shared labels", _COUNT),
+    Headline("transfer/auc", _TRANSFER, "AUC", short="Transfer AUC"),
+    Headline("transfer/words_auc", _TRANSFER, "AUC from words"),
+    Headline("transfer/gain_over_words", _TRANSFER, "Gain over words", "+.3f", "Transfer gain"),
+    Headline("transfer/cosine", _TRANSFER, "Cosine, same emotion", ".2f"),
+    Headline("transfer/cosine_mismatched", _TRANSFER, "Cosine, other emotions", ".2f"),
+    Headline("transfer/ratings/<rating>/r", _RATED_TRANSFER, "r", short="Transfer <rating>"),
+    Headline("transfer/ratings/<rating>/words_r", _RATED_TRANSFER, "From words"),
+    Headline(
+        "transfer/ratings/<rating>/gain_over_words", _RATED_TRANSFER, "Gain over words", "+.3f"
+    ),
     Headline(
         "alignment/<norms>/significant_layers",
         _ALIGNMENT,
@@ -104,6 +125,9 @@ METRICS = (
 )
 SERIES = (
     Headline("probe_accuracy", _MODEL, "Mean pair accuracy"),
+    Headline("ratings_<rating>_r", _RATED, "Held-out r, <rating>"),
+    Headline("transfer_auc", _TRANSFER, "Transfer AUC"),
+    Headline("transfer_<rating>_r", _RATED_TRANSFER, "Transfer r, <rating>"),
     Headline("<norms>_r2", _ALIGNMENT, "Alignment R², <norms>"),
     Headline("participation_ratio", _GEOMETRY, "Participation ratio"),
     Headline("eigengap_1", _GEOMETRY, "First eigengap"),
@@ -153,10 +177,18 @@ def _among(
     """The templates that give one of these names, by group, with the primary norms first."""
     primary = [run.provenance.get("primary_norms") for run in runs]
     sets = sorted(NORMS_SETS, key=lambda norms: norms not in primary)
+    ratings = dict.fromkeys(
+        found[1] or found[2]
+        for run in runs
+        for name in (*run.findings.metrics, *run.findings.series)
+        if (found := _RATING.fullmatch(name))
+    )
+    fillings = [("<norms>", norms, _NORMS_TITLES.get(norms, norms)) for norms in sets]
+    fillings += [("<rating>", rating, rating) for rating in ratings]
     filled = dict.fromkeys(
-        template.for_norms(norms)
+        template.filled(*filling)
         for group in dict.fromkeys(template.group for template in templates)
-        for norms in sets
+        for filling in fillings
         for template in templates
         if template.group == group
     )

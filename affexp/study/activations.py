@@ -18,7 +18,7 @@ class Activations:
     `key` identifies the vectors alone. `gold` and the answers index the sorted `labels`; an answer
     may be NO_ANSWER. Items with the same number in `groups` share a fold and a bootstrap draw, and
     `grouped` says that the user gave groups. `written` is the generated text behind each answer.
-    What a source does not have is None.
+    `ratings` are the corpus's, which may then have no labels. What a source does not have is None.
     """
 
     key: str
@@ -40,6 +40,7 @@ class Activations:
     texts: tuple[str, ...] | None = None
     origins: Origins | None = None
     written: tuple[str | None, ...] | None = None
+    ratings: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, features: FeatureSet) -> "Activations":

@@ -17,6 +17,7 @@ from affexp.study.unmatched import mostly_unmatched
 
 # How a run's provenance names the folds of a user's groups, which a loaded run deals again.
 BALANCED = "balanced"
+NO_LABELS = "the corpus has ratings but no labels."
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +89,12 @@ def eligible_counts(readings: Activations, items: str) -> dict[str, int]:
 def folds_and_order(readings: Activations, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """Every item's fold, and the seeded order of all items from which classes are sampled."""
     draw = np.random.default_rng(settings.seed)
-    stratum = 2 * readings.gold + readings.correct
+    # A corpus without labels is dealt as one class.
+    gold = readings.gold.clip(0)
+    stratum = 2 * gold + readings.correct
     groups, fold_count = readings.groups, settings.protocol.folds
     if readings.grouped:
-        folds = balanced_folds(groups, readings.gold, stratum, fold_count, draw)
+        folds = balanced_folds(groups, gold, stratum, fold_count, draw)
     else:
         folds = deal_folds(groups, stratum, fold_count, draw)
     return folds, draw.permutation(len(folds))
@@ -99,6 +102,8 @@ def folds_and_order(readings: Activations, settings: Settings) -> tuple[np.ndarr
 
 def select(readings: Activations, settings: Settings) -> Selection:
     """The classes and items to analyse. Raises Undefined where fewer than two classes are kept."""
+    if not readings.labels:
+        raise Undefined(NO_LABELS)
     analysis, fold_count = settings.analysis, settings.protocol.folds
     folds, shuffled = folds_and_order(readings, settings)
     eligible = shuffled[eligible_items(readings, analysis.items)[shuffled]]

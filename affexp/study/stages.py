@@ -46,6 +46,11 @@ class Study(RawMaterial):
         """The set of `norms.primary`, which `load_norms` puts first."""
         return self.norms[0]
 
+    @property
+    def rated(self) -> tuple[str, ...]:
+        """The names of the corpus's ratings of single texts."""
+        return () if isinstance(self.source, FeatureSet) else tuple(self.source.ratings)
+
     @cached_property
     def prompted(self) -> PromptedModel | None:
         """The model and its question; None where the vectors come ready-made."""
@@ -63,8 +68,9 @@ class Study(RawMaterial):
     @cached_property
     def readings(self) -> Activations:
         """Every item's vectors and answer. The model runs here, unless they are cached."""
-        if self.extraction is not None:
-            return replace(self.extraction.readings(), grouped=self.source.grouped)
+        if self.extraction is not None and isinstance(self.source, Corpus):
+            read = self.extraction.readings()
+            return replace(read, grouped=self.source.grouped, ratings=self.source.ratings)
         return Activations.of(self.source) if isinstance(self.source, FeatureSet) else self.source  # type: ignore[return-value]
 
     @cached_property

@@ -1,2 +1,2 @@
-steps: [geometry, shape, intervals, uncertainty, confidence, controls, steering]
+steps: [geometry, shape, intervals, uncertainty, confidence, ratings, controls, steering]
 umap: auto

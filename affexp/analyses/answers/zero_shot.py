@@ -15,7 +15,7 @@ def analyse(study: Study) -> Findings:
     items = pd.DataFrame({"item": range(len(gold)), "label": readings.names(gold)})
     if readings.texts is not None:
         items.insert(1, "text", readings.texts)
-    counts = np.bincount(gold, minlength=len(readings.labels))
+    counts = np.bincount(gold[gold != NO_ANSWER], minlength=len(readings.labels))
     classes = pd.DataFrame({"label": readings.labels, "items": counts})
     metrics: dict[str, float] = {"zero_shot/items": len(gold)}
     omitted = {}

@@ -5,6 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from affexp.analyses.geometry.rated import rated_classes
+from affexp.analyses.ratings.fits import rating_direction
+from affexp.analyses.ratings.names import find_rating
 from affexp.data.cells import fold
 from affexp.data.lexicon import PLANE
 from affexp.errors import Undefined
@@ -45,7 +47,15 @@ def unit_directions(study: Study, layers: tuple[int, ...]) -> np.ndarray:
     """Layers x width, in raw activation space, toward the target or the higher rating."""
     if study.settings.steering.direction == "probe":
         return unit(_summed_legs(study, route(study), layers))
+    if name := corpus_rating(study):
+        return unit(np.array([rating_direction(study, name, layer) for layer in layers]))
     return unit(np.array([_rating_axis(study, layer) for layer in layers]))
+
+
+def corpus_rating(study: Study) -> str | None:
+    """The rating of single texts that `steering.direction` names. It goes before the norms'."""
+    direction = study.settings.steering.direction
+    return None if direction == "probe" else find_rating(direction, study.rated)
 
 
 def neutral_route(study: Study, layers: tuple[int, ...]) -> np.ndarray:
@@ -84,7 +94,7 @@ def _rating_axis(study: Study, layer: int) -> np.ndarray:
     """How the class means move with one rating beyond valence and arousal."""
     axis = fold(study.settings.steering.direction)
     axes = tuple(dict.fromkeys((*PLANE, axis)))
-    rated, vectors = rated_classes(study, study.primary_norms, axes), study.readings.layer(layer)
-    means = np.array([vectors[study.selection.members[i]].mean(axis=0) for i in rated.classes])
+    rated = rated_classes(study, study.primary_norms, axes)
+    means = study.class_means(layer).to_numpy()[rated.classes]
     centred = rated.ratings - rated.ratings.mean(axis=0)
     return np.linalg.lstsq(centred, means - means.mean(axis=0))[0][axes.index(axis)]

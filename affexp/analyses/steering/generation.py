@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from affexp.analyses.caching import cached
+from affexp.analyses.ratings.fits import ratings_key
 from affexp.analyses.steering.directions import (
+    corpus_rating,
     neutral_route,
     route,
     steering_layers,
@@ -34,13 +36,23 @@ def _require(study: Study) -> tuple[PromptedModel, Checkpoint, str]:
     if prompted is None or prompted.checkpoint.kind != "causal":
         raise Undefined("steering needs a causal language model and a corpus of texts.")
     stops, norms = route(study), study.primary_norms
-    if steering.direction != "probe" and fold(steering.direction) not in norms.axes:
+    axes = norms.axes if study.source.labels else ()
+    if steering.direction != "probe" and not (
+        corpus_rating(study) or fold(steering.direction) in axes
+    ):
+        known = dict.fromkeys(("probe", *axes, *study.rated) if axes else study.rated)
         raise AffexpError(
-            f"steering.direction={steering.direction} is no rating of the {norms.name} norms. Use "
-            f"probe, {', '.join(norms.axes)}, or add a column of that file to norms.axes."
+            f"steering.direction={steering.direction} is no rating of the {norms.name} norms or of "
+            f"the corpus. Use {', '.join(known)}, or add a column to norms.axes or "
+            "dataset.rating_columns."
         )
     if steering.direction == "probe" or steering.layers == "paper":
         labels = [label.casefold() for label in study.source.labels]
+        if not labels:
+            raise Undefined(
+                f"the corpus has no labels. Set steering.direction to {' or '.join(study.rated)}, "
+                "with steering.layers=auto or a list."
+            )
         if not set(stops) <= set(labels) or len(set(stops)) < len(stops):
             raise Undefined(
                 f"cannot steer from {' to '.join(stops)}. Set steering.source, steering.target "
@@ -74,11 +86,12 @@ def _second_route(study: Study, layers: tuple[int, ...]) -> np.ndarray | Omitted
     return attempt(neutral_route, study, layers) if wanted else None
 
 
-# Keyed by what the directions come from, since their last bits depend on the machine.
-@cached(
-    *("steering", "norms", "analysis.classes"),
-    data=lambda study: study.with_analysis(classes=None).key,
-)
+def _origin(study: Study) -> object:
+    """What the directions come from. Their own last bits depend on the machine."""
+    return ratings_key(study) if corpus_rating(study) else study.with_analysis(classes=None).key
+
+
+@cached("steering", "norms", "analysis.classes", data=_origin)
 def _scored_texts(
     study: Study, layers: tuple[int, ...], scorer_commit: str
 ) -> tuple[pd.DataFrame, bytes]:

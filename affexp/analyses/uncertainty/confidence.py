@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import entr, softmax
 
 from affexp.analyses.caching import cached
+from affexp.analyses.cards import to_bytes, with_card
 from affexp.analyses.uncertainty.cross_fitting import (
     CrossFit,
     cross_fit,
@@ -16,7 +17,7 @@ from affexp.analyses.uncertainty.cross_fitting import (
 )
 from affexp.analyses.uncertainty.detection import ASSESSMENT_KEYS, NO_INTERVAL, assess, gain
 from affexp.analyses.uncertainty.own_texts import OwnTexts
-from affexp.analyses.uncertainty.predictor import CARD_FILE, WEIGHTS_FILE, Predictor, write_card
+from affexp.analyses.uncertainty.predictor import FORMAT, STEM, Predictor
 from affexp.data.corpus import NO_ANSWER
 from affexp.data.lexicon import PLANE
 from affexp.errors import Undefined
@@ -37,13 +38,8 @@ def analyse(study: Study) -> Findings:
     if study.prompted is None:
         return replace(findings, files={})
     # Not cached with the weights: the model's folder may have moved since they were fitted.
-    card = write_card(
-        study.prompted,
-        study.readings.labels,
-        study.primary_norms.name,
-        findings.files[WEIGHTS_FILE],
-    )
-    return findings | Findings(files={CARD_FILE: card})
+    said = {"format": FORMAT, "norms": study.primary_norms.name}
+    return replace(findings, files=with_card(STEM, findings.files[STEM], study, **said))
 
 
 def _data(study: Study) -> object:
@@ -134,7 +130,7 @@ def _weights(
     own = OwnTexts.of(texts, answers[answered], results[answered])
     common = {"common_words": fit.viewer.vocabularies["common_words"]}
     viewer, scorer = replace(fit.viewer, vocabularies=common), fit.models[min(fit.models)]
-    return {WEIGHTS_FILE: Predictor(viewer, scorer, own, ratings, readings.scores.bias).to_bytes()}
+    return {STEM: to_bytes(Predictor(viewer, scorer, own, ratings, readings.scores.bias))}
 
 
 def _compare(

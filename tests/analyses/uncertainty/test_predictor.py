@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from affexp.analyses.uncertainty import confidence
 from affexp.analyses.uncertainty.cross_fitting import cross_fit, observe_corpus
 from affexp.analyses.uncertainty.own_texts import NEW, OwnTexts
-from affexp.analyses.uncertainty.predictor import WEIGHTS_FILE
+from affexp.analyses.uncertainty.predictor import STEM
 from affexp.analyses.uncertainty.terms import term_frequencies, vocabulary
 from affexp.study.scores import LabelScores
 from tests.support.answers import with_texts
@@ -22,7 +22,7 @@ def saved(texts=None, **sections):
     scores = LabelScores(raw, np.zeros(120, int), np.zeros((1, 3)))
     changed = (*(texts or ()), *readings.texts[len(texts or ()) :])
     study = study.on(replace(readings, scores=scores, texts=changed))
-    return confidence.evaluate(study, cross_fit(study, observe_corpus(study))).files[WEIGHTS_FILE]
+    return confidence.evaluate(study, cross_fit(study, observe_corpus(study))).files[STEM]
 
 
 def test_the_file_holds_no_string_and_not_even_the_hash_of_a_rare_term():

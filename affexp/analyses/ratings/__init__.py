@@ -1,0 +1,1 @@
+"""Can the ratings of single texts be read from their activations?"""

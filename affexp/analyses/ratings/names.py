@@ -1,0 +1,25 @@
+"""Which of a corpus's ratings is which, by the usual names of their columns."""
+
+from collections.abc import Collection
+
+from affexp.data.cells import fold, letters
+
+_SHORT = {"valence": ("v", "val"), "arousal": ("a", "aro"), "dominance": ("d", "dom")}
+_AXES = {
+    written: axis
+    for axis, short in _SHORT.items()
+    for name in (axis, *short)
+    for written in (name, f"{name}mean", f"mean{name}")
+}
+
+
+def find_rating(wanted: str, names: Collection[str]) -> str | None:
+    """The rating of this name, or else the only one that means the same, as `v` means valence."""
+    if fold(wanted) in names:
+        return fold(wanted)
+    alike = [name for name in names if _meaning(name) == _meaning(wanted)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _meaning(name: str) -> str:
+    return _AXES.get(letters(name), letters(name))

@@ -1,0 +1,46 @@
+"""What a text gives with no model to read it in context: its words, their embeddings, its length."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from affexp.analyses.uncertainty.terms import Vocabulary, term_frequencies, vocabulary
+from affexp.numerics.calibration.readout import Matrix
+from affexp.study.activations import Activations
+
+MOST_TERMS = 50_000
+# Steps at lengths half as great again each, so that a line can follow any curve of length.
+_LENGTH_STEPS = 1.5 ** np.arange(1, 17)
+
+
+def rivals(*readings: Activations) -> tuple[str, ...]:
+    """The names of the rivals that all these readings allow. Without texts there are none."""
+    if any(one.texts is None for one in readings):
+        return ()
+    embedded = all(one.embeddings for one in readings)
+    return ("words", "length", *(["embeddings"] if embedded else []))
+
+
+def rival_vectors(name: str, *readings: Activations) -> list[Matrix]:
+    """One rival's vectors for each of the readings. The first alone decides the vocabulary."""
+    if name == "embeddings":
+        return [one.embeddings() for one in readings if one.embeddings]
+    if name == "length":
+        return [_lengths(one) for one in readings]
+    frequencies = [term_frequencies(one.texts or ()) for one in readings]
+    terms = _commonest(frequencies[0])
+    return [terms.vectors(some) for some in frequencies]
+
+
+def _commonest(frequencies: csr_array) -> Vocabulary:
+    """The terms that two texts share, or else all of them."""
+    terms = vocabulary(frequencies, 2)
+    terms = terms if len(terms.hashes) else vocabulary(frequencies, 1)
+    kept = np.sort(np.argsort(terms.idf, kind="stable")[:MOST_TERMS])
+    return Vocabulary(terms.hashes[kept], terms.idf[kept])
+
+
+def _lengths(readings: Activations) -> np.ndarray:
+    words = np.array([len(text.split()) for text in readings.texts or ()]).clip(1)
+    tokens = words if readings.text_tokens is None else readings.text_tokens.clip(1)
+    smooth = [np.log(words), 1 / words, np.log(tokens), 1 / tokens]
+    return np.column_stack([*smooth, tokens[:, None] > _LENGTH_STEPS]).astype(np.float32)

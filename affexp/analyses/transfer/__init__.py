@@ -1,0 +1,1 @@
+"""Does what was fitted on one corpus hold in another?"""

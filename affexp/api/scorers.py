@@ -1,0 +1,117 @@
+"""The predictors that a run's folder may hold, each as some columns for any text."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from affexp.analyses.cards import Card, read_with_card
+from affexp.analyses.ratings import predictor as of_ratings
+from affexp.analyses.uncertainty import predictor as of_emotions
+from affexp.analyses.uncertainty.first_format import FirstPredictor
+from affexp.analyses.uncertainty.own_texts import NEW
+from affexp.analyses.uncertainty.views import observe
+from affexp.data.corpus import NO_ANSWER
+from affexp.errors import AffexpError
+from affexp.numerics.calibration.confidence import expected_ratings
+from affexp.study.extraction import PromptedModel
+from affexp.study.scores import LabelScores
+
+if TYPE_CHECKING:
+    from affexp.lm.reader import BatchOutput
+
+Row = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class EmotionScorer:
+    """The model's answer, its confidence, and the valence and arousal of the likely labels."""
+
+    predictor: of_emotions.Predictor | FirstPredictor
+    card: Card
+    columns = ("emotion", "confidence", "valence", "arousal")
+
+    @property
+    def notices(self) -> list[str]:
+        notice = (
+            f"Too few labels have {self.card.norms} ratings, so valence and arousal stay empty."
+        )
+        return [notice] if np.isnan(self.predictor.ratings).all() else []
+
+    def held_out(self, texts: list[str]) -> dict[str, Row]:
+        """The rows of those texts that were the run's own."""
+        if isinstance(self.predictor, FirstPredictor):
+            return {}
+        own = self.predictor.own
+        return {
+            text: (self.card.labels[own.answers[row]], *own.results[row])
+            for text, row in zip(texts, own.find(texts), strict=True)
+            if row != NEW
+        }
+
+    def is_whole(self, held_out: Row | None) -> bool:
+        return held_out is not None
+
+    def score(
+        self, prompted: PromptedModel, text: str, reading: "BatchOutput", held_out: Row | None
+    ) -> Row:
+        if held_out is not None:
+            return held_out
+        predictor = self.predictor
+        debiased = LabelScores(reading.scores, prompted.orders([text]), predictor.bias).debiased
+        answers = prompted.answers(debiased, reading.generated)
+        item = observe(reading.features.__getitem__, answers, (reading.scores, debiased), [text])
+        confidence, logits = predictor.score(item)
+        answer: Row = (None, np.nan)
+        if answers[0] != NO_ANSWER:
+            answer = (self.card.labels[answers[0]], confidence[0])
+        return (*answer, *expected_ratings(logits, predictor.ratings)[0])
+
+
+@dataclass(frozen=True)
+class RatingScorer:
+    """The corpus's own ratings. A text of the run that lacked one gets it as a new text would."""
+
+    predictor: of_ratings.RatingPredictor
+    card: Card
+    notices = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.card.ratings
+
+    def held_out(self, texts: list[str]) -> dict[str, Row]:
+        own = self.predictor.own
+        rows = zip(texts, own.find(texts), strict=True)
+        return {text: tuple(own.results[row]) for text, row in rows if row != NEW}
+
+    def is_whole(self, held_out: Row | None) -> bool:
+        return held_out is not None and not np.isnan(held_out).any()
+
+    def score(
+        self, prompted: PromptedModel, text: str, reading: "BatchOutput", held_out: Row | None
+    ) -> Row:
+        found = self.predictor.score(reading.features)[0]
+        return tuple(found if held_out is None else np.where(np.isnan(held_out), found, held_out))
+
+
+def read_scorers(folder: Path) -> list[EmotionScorer | RatingScorer]:
+    """Those that the folder holds, of any format so far."""
+    kinds: dict[str, tuple[Any, Any]] = {
+        of_emotions.STEM: (EmotionScorer, of_emotions.FORMATS),
+        of_ratings.STEM: (RatingScorer, of_ratings.FORMATS),
+    }
+    if scorers := [
+        scorer(*read_with_card(folder, stem, formats))
+        for stem, (scorer, formats) in kinds.items()
+        if (folder / f"{stem}.json").is_file()
+    ]:
+        return scorers
+    if inner := sorted(card for stem in kinds for card in folder.glob(f"*/{stem}.json")):
+        raise AffexpError(f"{folder} holds several runs. Name one, such as {inner[0].parent}.")
+    raise AffexpError(
+        f"There is no predictor.json or ratings.json in {folder}. Name the folder of a run that "
+        "read texts with a model and reported confidence/auc or ratings; where those are left out, "
+        "the run says why."
+    )

@@ -1,0 +1,108 @@
+"""Intervals from leaving out one group at a time.
+
+With few or unequal groups the percentile bootstrap is too narrow. The jackknife's variance errs on
+the wide side there, and Student's t allows for its noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from affexp.numerics.calibration.detection import auc, wins
+from affexp.numerics.inference.permutation import ROUNDING
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A metric of all items, and its values without each group. A difference of two is paired."""
+
+    value: float
+    left_out: np.ndarray
+
+    def __sub__(self, other: "Score") -> "Score":
+        return Score(self.value - other.value, self.left_out - other.left_out)
+
+    @classmethod
+    def mean(cls, scores: list["Score"]) -> "Score":
+        values, left_out = [s.value for s in scores], [s.left_out for s in scores]
+        return cls(float(np.mean(values)), np.mean(left_out, axis=0))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric with its interval. `p` is under alpha just where the interval lies above chance."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+
+    def metrics(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+    def __format__(self, style: str) -> str:
+        return f"{self.value:{style}} [{self.low:{style}}, {self.high:{style}}]"
+
+
+class Groups:
+    """Each item's group, for scores with intervals at level 1 - `alpha`.
+
+    `inflation` multiplies every variance, for scores whose items helped to fit each other.
+    """
+
+    def __init__(self, groups: np.ndarray, alpha: float, inflation: float = 1) -> None:
+        _, self.numbers, self.sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        # One less than Kish's effective number of groups.
+        self.freedom = max(len(groups) ** 2 / float(self.sizes @ self.sizes) - 1, 1)
+        self._widening = inflation**0.5
+        # How many of the jackknife's standard errors an interval reaches.
+        self.reach = float(stdtrit(self.freedom, 1 - alpha / 2)) * self._widening
+
+    def estimate(self, score: Score, chance: float = 0, least: float = -1) -> Estimate:
+        """The interval of a score that lies between `least` and 1."""
+        error = max(float(np.linalg.norm(deviations(score.left_out))), ROUNDING)
+        p = 2 * stdtr(self.freedom, (chance - score.value) / error / self._widening)
+        low, high = score.value - self.reach * error, score.value + self.reach * error
+        return Estimate(score.value, max(low, least), min(high, max(score.value, 1)), min(p, 1.0))
+
+    def correlation(
+        self, first: np.ndarray, second: np.ndarray, beyond: np.ndarray | None = None
+    ) -> Score:
+        """Pearson's r, or the partial r beyond `beyond[items, q]`. It is 0 for what is constant."""
+        pair = np.column_stack([first, second]).astype(float)
+        pair -= pair.mean(axis=0)
+        # What rounding leaves of a variable that others explain whole is no variance.
+        floor = ROUNDING * (pair**2).sum(axis=0)
+        if beyond is not None:
+            centred = beyond - beyond.mean(axis=0, dtype=float)
+            pair -= centred @ np.linalg.lstsq(centred, pair)[0]
+        x, y = pair.T
+        each = np.array([np.bincount(self.numbers, term) for term in (x, y, x * x, y * y, x * y)])
+        sums = each.sum(axis=1, keepdims=True) - np.pad(each, ((0, 0), (1, 0)))
+        count = (len(x) - np.append(0, self.sizes)).clip(1)
+        spreads = sums[2:4] - sums[:2] ** 2 / count
+        spreads = np.where(spreads > floor[:, None], spreads, np.inf)
+        r = (sums[4] - sums[0] * sums[1] / count) / np.sqrt(spreads.prod(axis=0))
+        return Score(float(r[0]), r[1:])
+
+    def pairs_left(self, positive: np.ndarray) -> np.ndarray:
+        """Without each group, the number of pairs of a positive and a negative item."""
+        right, wrong = (np.bincount(self.numbers, kind) for kind in (positive, ~positive))
+        return (right.sum() - right) * (wrong.sum() - wrong)
+
+    def auc(self, scores: np.ndarray, positive: np.ndarray) -> Score:
+        """The AUC. Both kinds of item must remain, whichever group is left out."""
+        group, won = self.numbers, wins(scores, positive)
+        # A pair inside a group is taken off twice, so added back. Sorted by group first, a positive
+        # item also beats every negative one of the earlier groups.
+        by_group = group * len(scores) + np.unique(scores, return_inverse=True)[1]
+        wrong = np.bincount(group, ~positive)
+        inside = (wins(by_group, positive) - (wrong.cumsum() - wrong)[group]) * positive
+        left = won[positive].sum() - np.bincount(group, won - inside)
+        return Score(auc(scores, positive), left / self.pairs_left(positive))
+
+
+def deviations(left_out: np.ndarray) -> np.ndarray:
+    """The rows whose summed squares are the jackknife's variance."""
+    return (left_out - left_out.mean(axis=0)) * np.sqrt(1 - 1 / len(left_out))

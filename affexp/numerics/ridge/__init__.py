@@ -1,0 +1,1 @@
+"""Ridge regression of many targets on wide vectors, with every choice made in training folds."""

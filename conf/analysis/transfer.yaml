@@ -1,0 +1,2 @@
+# Set transfer.path or transfer.name to the second corpus.
+steps: [transfer]
