@@ -18,6 +18,7 @@ cache: true  # false computes every derived result again; readings are always ca
 model:
   name: null  # a hub id or a folder
   revision: null
+  base: false  # true for a base model that ships a chat template all the same
   dtype: auto
   device: auto
   weights: pretrained
@@ -49,7 +50,7 @@ prompt:
   template: "Classify this text into exactly one emotion from this list: {labels} Text: {text}"
   cue: "Emotion:"
   label_words: {}
-  chat: true  # use the model's chat template, where it has one
+  chat: auto  # use the model's chat template, where it has one, unless model.base
 
 protocol:
   label_orders: 8

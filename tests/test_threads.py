@@ -6,6 +6,7 @@ import torch
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController, threadpool_info
 
+import affexp
 from affexp.threads import limit_threads, sharing_cores, usable_cores
 
 VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS")
@@ -79,3 +80,8 @@ def test_parallel_jobs_share_the_granted_cores(granted, monkeypatch, variables, 
     with sharing_cores(2):
         assert "".join(Parallel(2)(delayed(os.getenv)(name) for name in VARIABLES)) == expected
     assert os.environ == before
+
+
+def test_a_run_from_python_keeps_to_the_granted_cores(granted):
+    affexp.analyse_features(torch.eye(20), ["a", "b"] * 10, analysis={"steps": []})
+    assert counts() == (4, 4)

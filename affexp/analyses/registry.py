@@ -102,13 +102,14 @@ def run_analyses(study: Study, analyses: Iterable[Analysis]) -> Findings:
 def all_verdicts(findings: Findings) -> tuple[Verdict, ...]:
     """The findings' verdicts, and one for each claim that no analysis has judged, saying why.
 
-    Each set of norms comes in turn, with "valence beyond words" next to "valence".
+    A corpus without labels gets none for the claims about them. Each set of norms comes in
+    turn, with "valence beyond words" next to "valence".
     """
     verdicts: list[Verdict] = []
     for analysis in ANALYSES:
         reason = findings.omitted.get(analysis.name, f"add {analysis.step} to analysis.steps.")
         for claim in analysis.claims:
-            if all(verdict.claim != claim for verdict in findings.verdicts):
+            if reason != NO_LABELS and all(verdict.claim != claim for verdict in findings.verdicts):
                 verdicts.append(Verdict(claim, None, reason))
     order = [claim for analysis in ANALYSES for claim in analysis.claims]
     general = [one for one in (*findings.verdicts, *verdicts) if not one.norms]

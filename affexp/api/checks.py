@@ -17,6 +17,7 @@ from affexp.settings import Settings
 from affexp.study.matching import peers
 from affexp.study.stages import Study, resolve_layers
 from affexp.study.threshold import advice, large_enough, largest_first, needed_count
+from affexp.threads import limit_threads
 
 
 def prepare(
@@ -25,6 +26,7 @@ def prepare(
     functions: Functions | None = None,
 ) -> Study:
     """Read the input files and check the settings against them and against the model."""
+    limit_threads()
     analyses = chosen_analyses(settings, functions)
     chosen_distance(settings)
     source = source or load_source(settings.dataset)

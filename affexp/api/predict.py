@@ -16,6 +16,7 @@ from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
 from affexp.settings import make_settings
 from affexp.study.extraction import PromptedModel
+from affexp.threads import limit_threads
 
 if TYPE_CHECKING:
     from affexp.lm.reader import BatchOutput
@@ -48,6 +49,7 @@ def predict(
     Example:
         predict_emotions("RUN_FOLDER", ["I can't stop smiling."])
     """
+    limit_threads()
     index = texts.index if isinstance(texts, pd.Series) else None
     given = _checked(texts)
     scorers = read_scorers(Path(run).expanduser())

@@ -23,6 +23,7 @@ from affexp.study.columns import load_columns
 from affexp.study.extraction import cached_shards
 from affexp.study.selection import BALANCED
 from affexp.study.stages import Study
+from affexp.threads import limit_threads
 
 
 def restore(outcome: Outcome) -> Study:
@@ -30,6 +31,7 @@ def restore(outcome: Outcome) -> Study:
 
     Vectors are looked for only when they are asked for, so the items open without them.
     """
+    limit_threads()
     settings, table = _settings(outcome), outcome.findings.tables["predictions"]
     restored = _from_cache if "readings_key" in outcome.provenance else _from_features
     derived = Cache() if settings.cache else Cache.temporary()

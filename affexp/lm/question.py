@@ -37,7 +37,7 @@ class Question:
         if settings.protocol.answer == "none" or not labels:
             prompt = settings.prompt
             frame = prompt.template.strip(), prompt.cue.strip(), settings.protocol.cue_in_reply
-            return cls(*frame, prompt.chat, words=(), orders=1, seed=0)
+            return cls(*frame, settings.chat, words=(), orders=1, seed=0)
         shown = {caseless(key): word for key, word in settings.prompt.label_words.items()}
         words = tuple(shown.get(caseless(label), label).strip() for label in labels)
         if len({caseless(word) for word in words} - {""}) < len(words):
@@ -50,7 +50,7 @@ class Question:
             settings.prompt.template.strip(),
             settings.prompt.cue.strip(),
             settings.protocol.cue_in_reply,
-            settings.prompt.chat,
+            settings.chat,
             words,
             None if orders == "per_item" else orders,
             settings.protocol.seed,

@@ -53,7 +53,7 @@ class Sampler:
 
     def __init__(self, model: LanguageModel, settings: Settings) -> None:
         self._model, self._steering, self._seed = model, settings.steering, settings.seed
-        chat = settings.prompt.chat if self._steering.chat == "auto" else self._steering.chat
+        chat = settings.chat if self._steering.chat == "auto" else self._steering.chat
         encoder = MessageEncoder(model.tokenizer, chat)
         self.prompts = [
             text for text in self._steering.prompts for _ in range(self._steering.samples)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from affexp.analyses.ratings.names import rating_title
 from affexp.report.naming import NORMS_SETS
 from affexp.results import Findings, Outcome
 
@@ -41,7 +42,7 @@ class Headline:
             name=self.name.replace(field, name),
             group=self.group.replace(field, shown),
             title=self.title.replace(field, shown),
-            short=self.short.replace(field, shown),
+            short=self.short.replace(field, shown if field == "<norms>" else name),
         )
 
 
@@ -184,7 +185,7 @@ def _among(
         if (found := _RATING.fullmatch(name))
     )
     fillings = [("<norms>", norms, _NORMS_TITLES.get(norms, norms)) for norms in sets]
-    fillings += [("<rating>", rating, rating) for rating in ratings]
+    fillings += [("<rating>", rating, rating_title(rating)) for rating in ratings]
     filled = dict.fromkeys(
         template.filled(*filling)
         for group in dict.fromkeys(template.group for template in templates)

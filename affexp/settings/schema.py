@@ -33,6 +33,7 @@ class Section(BaseModel):
 class ModelSettings(Section):
     name: str | None
     revision: str | None
+    base: bool
     dtype: Literal["auto", "float32", "bfloat16", "float16"]
     device: str
     weights: Literal["pretrained", "random"]
@@ -81,7 +82,7 @@ class PromptSettings(Section):
     template: str
     cue: str
     label_words: dict[str, str]
-    chat: bool
+    chat: Literal["auto"] | bool
 
     @field_validator("template")
     @classmethod
@@ -199,6 +200,11 @@ class Settings(Section):
     def presets(self) -> Presets:
         """The presets that these settings were made from, which `analysis.match_models` names."""
         return self._presets
+
+    @property
+    def chat(self) -> bool:
+        """Whether prompts go into the model's chat template, if it has one."""
+        return not self.model.base if self.prompt.chat == "auto" else self.prompt.chat
 
     @model_validator(mode="after")
     def every_fold_has_each_class(self) -> Self:

@@ -23,3 +23,9 @@ def find_rating(wanted: str, names: Collection[str]) -> str | None:
 
 def _meaning(name: str) -> str:
     return _AXES.get(letters(name), letters(name))
+
+
+def rating_title(name: str) -> str:
+    """The name, with its meaning where it is short for one: "v (valence)"."""
+    axis = _AXES.get(letters(name), "")
+    return name if axis in name else f"{name} ({axis})"

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from affexp.analyses.ratings.names import rating_title
 from affexp.report.figures.spec import FigureSpec
 from affexp.report.figures.style import BLACK, BLUE, GREEN, GREY, ORANGE, panels
 
@@ -29,6 +30,8 @@ def rival_lines(axes: Any, values: Mapping[Any, float], suffix: str = "") -> Non
 
 def by_layer(table: pd.DataFrame) -> Figure:
     figure, each = _per_rating(table)
+    drawn = table.filter(regex="^r_|_r$").drop(columns="partial_r").to_numpy()
+    low, high = drawn.min(initial=0), drawn.max(initial=0)
     for axes, rows in each:
         axes.fill_between(
             rows["layer"], rows["r_low"], rows["r_high"], color=BLUE, alpha=0.15, lw=0
@@ -36,8 +39,6 @@ def by_layer(table: pd.DataFrame) -> Figure:
         axes.plot(rows["layer"], rows["r"], ".-", color=BLUE, label="one layer")
         axes.axhline(rows["blend_r"].iloc[0], color=BLACK, lw=0.8, label="layers blended")
         rival_lines(axes, rows.iloc[0].to_dict(), "_r")
-        low, high = min(table["r_low"].min(), 0), max(table["r_high"].max(), table["blend_r"].max())
-        high = max(high, table.filter(regex="_r$").max().max())
         axes.set(xlabel="Layer", ylabel="Held-out r", ylim=(low - 0.03, high + 0.03))
     legend = each[0][0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside upper center", ncols=min(5, 2 * len(each)))
@@ -56,11 +57,10 @@ def against_rated(table: pd.DataFrame) -> Figure:
 
 def plane(table: pd.DataFrame) -> Figure:
     figure, both = panels(2, size=(4.2, 3.4))
+    # In a file that is sorted by rating, one end would otherwise cover the other.
+    rows = table.sample(frac=1, random_state=0)
     for axes, axis in zip(both, ("valence", "arousal"), strict=True):
-        rated = table[f"rated_{axis}"]
-        # The telling texts are drawn last, or the many neutral ones would hide them.
-        rows = table.loc[(rated - rated.median()).abs().sort_values(kind="stable").index]
-        low, high = rated.quantile([0.01, 0.99])
+        low, high = rows[f"rated_{axis}"].quantile([0.01, 0.99])
         dots = axes.scatter(
             *(rows[name] for name in ("valence", "arousal")),
             c=rows[f"rated_{axis}"],
@@ -80,7 +80,7 @@ def _per_rating(table: pd.DataFrame) -> tuple[Figure, list[tuple[Any, pd.DataFra
     ratings = list(table.groupby("rating", sort=False))[:MOST_RATINGS]
     figure, all_axes = panels(len(ratings), min(len(ratings), 3), (3.2, 3.0))
     for axes, (name, _) in zip(all_axes, ratings, strict=True):
-        axes.set_title(str(name)[:40])
+        axes.set_title(rating_title(str(name))[:40])
     return figure, [(axes, rows) for axes, (_, rows) in zip(all_axes, ratings, strict=True)]
 
 
@@ -112,8 +112,7 @@ FIGURES = (
     ),
     FigureSpec(
         "ratings_plane",
-        "The texts on the plane of their held-out valence and arousal, coloured by their ratings. "
-        "The most extreme ratings are drawn on top.",
+        "The texts on the plane of their held-out valence and arousal, coloured by their ratings.",
         ("ratings_plane",),
         plane,
     ),
