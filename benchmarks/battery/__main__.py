@@ -6,11 +6,13 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
-from benchmarks.battery import confidence, intervals, layouts, steering, words
+from benchmarks.battery import confidence, intervals, layouts, ratings, steering, words
 from benchmarks.battery.case import Case, Rate, rates
 
 CASES = tuple(
-    case for module in (layouts, words, intervals, confidence, steering) for case in module.CASES
+    case
+    for module in (layouts, words, intervals, confidence, steering, ratings)
+    for case in module.CASES
 )
 
 

@@ -9,10 +9,13 @@ from affexp.analyses.caching import cached
 from affexp.analyses.ratings.names import find_rating
 from affexp.analyses.rivals import rival_vectors
 from affexp.errors import Undefined
+from affexp.numerics.inference.jackknife import Groups
 from affexp.numerics.ridge.fits import NestedFit, blend, nested_fit
 from affexp.study.stages import Study
 
 LEAST_ITEMS = 30
+# An item of one fold helps to fit the predictions of the others, which at worst doubles a variance.
+_CROSS_FIT_VARIANCE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +118,11 @@ def blended(fits: Sequence[NestedFit], target: int, y: np.ndarray, folds: np.nda
         found.each[:, test], found.best[test] = within[:, test], within[best, test]
         found.blend[test] = (found.weights[fold] @ predictions[:, test]).clip(*limits)
     return found
+
+
+def held_out_groups(study: Study, items: np.ndarray) -> Groups:
+    """The groups of these items, for intervals of their held-out predictions."""
+    return Groups(study.readings.groups[items], study.settings.analysis.alpha, _CROSS_FIT_VARIANCE)
 
 
 def rating_direction(study: Study, name: str, layer: int) -> np.ndarray:

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from affexp.analyses.ratings.arousal import beyond_valence
 from affexp.analyses.ratings.fits import (
-    LEAST_ITEMS,
     Blended,
     Targets,
     blended,
+    held_out_groups,
     layer_fit,
     rating_targets,
     rival_fit,
@@ -17,13 +18,10 @@ from affexp.analyses.rivals import rivals
 from affexp.console import with_progress
 from affexp.data.lexicon import PLANE
 from affexp.errors import AffexpError
-from affexp.numerics.inference.jackknife import Groups, Score
+from affexp.numerics.inference.jackknife import Score
 from affexp.results import Findings, Verdict
 from affexp.settings import Settings
 from affexp.study.stages import Study
-
-# An item of one fold helps to fit the predictions of the others, which at worst doubles a variance.
-_CROSS_FIT_VARIANCE = 2
 
 
 def enabled(settings: Settings) -> bool:
@@ -51,7 +49,9 @@ def analyse(study: Study) -> Findings:
         y, level = targets.values[:, place], fits[0].means[place, folds]
         rival = blended(rival_fits, place, y, folds)
         scored = _Scored(study, name, y, models[place], rival)
-        findings |= scored.findings() | _beyond_valence(study, targets, models, place)
+        findings |= scored.findings()
+        if targets.plane and place == targets.plane[1]:
+            findings |= beyond_valence(study, targets, models)
         predicted.append(level + models[place].blend)
         columns = {"rated": y, "predicted": predicted[-1], "words": level + rival.each[0]}
         by_item.append(pd.DataFrame({"item": range(len(y)), "rating": name} | columns).dropna())
@@ -70,10 +70,6 @@ def analyse(study: Study) -> Findings:
     return findings | Findings(series=series, tables=tables, files=files)
 
 
-def _groups(study: Study, items: np.ndarray) -> Groups:
-    return Groups(study.readings.groups[items], study.settings.analysis.alpha, _CROSS_FIT_VARIANCE)
-
-
 class _Scored:
     """One rating's predictions from the model and from its rivals, on the texts that have it."""
 
@@ -82,7 +78,7 @@ class _Scored:
     ) -> None:
         self._study, self._name, self._model, self._rival = study, name, model, rival
         self._known = ~np.isnan(y)
-        self._y, self._groups = y[self._known], _groups(study, self._known)
+        self._y, self._groups = y[self._known], held_out_groups(study, self._known)
         self._rivals = dict(zip(rivals(study.readings), map(self._r, rival.each), strict=True))
         self._words = rival.each[0, self._known, None]
 
@@ -140,27 +136,6 @@ class _Scored:
 def _within(gold: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The values less their label's mean."""
     return values - pd.Series(values).groupby(gold).transform("mean").to_numpy()
-
-
-def _beyond_valence(study: Study, targets: Targets, models: list[Blended], place: int) -> Findings:
-    """For arousal, its partial r beyond valence and its two curves, as rated and as predicted.
-
-    Valence is rated with error, so the rated curves alone would leave some of it in.
-    """
-    if targets.plane is None or place != targets.plane[1]:
-        return Findings()
-    name, curves = targets.names[place], [targets.plane[0], -2, -1]
-    claim, metric = f"rating {name} beyond valence", f"ratings/{name}/beyond_valence_r"
-    known = ~np.isnan(targets.values[:, targets.plane]).any(axis=1)
-    if known.sum() < LEAST_ITEMS:
-        reason = f"fewer than {LEAST_ITEMS} texts are rated for both valence and arousal."
-        return Findings(omitted={metric: reason}, verdicts=(Verdict(claim, None, reason),))
-    beyond = np.column_stack([targets.values[:, curves], *(models[one].blend for one in curves)])
-    groups, pair = _groups(study, known), (models[place].blend[known], targets.values[known, place])
-    r = groups.estimate(groups.correlation(*pair, beyond[known]))
-    p = max(r.p, groups.estimate(groups.correlation(*pair)).p)
-    verdict = Verdict(claim, p < study.settings.analysis.alpha, f"partial r = {r:.2f}", p=p)
-    return Findings(r.metrics(metric), verdicts=(verdict,))
 
 
 def _plane(targets: Targets, predicted: list[np.ndarray]) -> pd.DataFrame:
