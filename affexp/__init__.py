@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from affexp.analyses.vectors.saved import EmotionVectors
     from affexp.api.notebook import Result, analyse, analyse_features
     from affexp.api.predict import predict as predict_emotions
+    from affexp.api.trace import trace_emotions
     from affexp.errors import AffexpError, Undefined
     from affexp.lm.direction import Direction
     from affexp.results import Findings
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AffexpError",
     "Direction",
+    "EmotionVectors",
     "Findings",
     "Result",
     "Study",
@@ -23,12 +26,14 @@ __all__ = [
     "analyse",
     "analyse_features",
     "predict_emotions",
+    "trace_emotions",
 ]
 
 # Imported on first use, so that `--help` does not wait for torch.
 _HOMES = {
     "AffexpError": ("errors", "AffexpError"),
     "Direction": ("lm.direction", "Direction"),
+    "EmotionVectors": ("analyses.vectors.saved", "EmotionVectors"),
     "Findings": ("results", "Findings"),
     "Result": ("api.notebook", "Result"),
     "Study": ("study.stages", "Study"),
@@ -36,6 +41,7 @@ _HOMES = {
     "analyse": ("api.notebook", "analyse"),
     "analyse_features": ("api.notebook", "analyse_features"),
     "predict_emotions": ("api.predict", "predict"),
+    "trace_emotions": ("api.trace", "trace_emotions"),
 }
 
 

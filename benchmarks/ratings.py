@@ -23,7 +23,7 @@ def ours(x: np.ndarray, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
 
 def baseline(x: np.ndarray, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """RidgeCV at its fastest: all ratings at once, with its closed-form leave-one-out."""
-    found = np.empty_like(y)
+    found, y = np.empty_like(y), y.astype(x.dtype)
     for fold in np.unique(folds):
         ridge = RidgeCV(PENALTIES * x.shape[1], alpha_per_target=True)
         fitted = make_pipeline(StandardScaler(), ridge).fit(x[folds != fold], y[folds != fold])

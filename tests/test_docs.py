@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from hydra._internal.utils import get_args_parser
@@ -19,10 +20,11 @@ import affexp
 from affexp.api.checks import prepare
 from affexp.api.running import run
 from affexp.cli.sweep.plan import planned
-from affexp.data.corpus import Corpus
+from affexp.data.sources import from_frame
 from affexp.settings import CONF, make_settings
 from affexp.settings.schema import NormsName
 from tests.support.commands import LABELS
+from tests.support.rated import rated_frame
 from tests.support.reading import random_texts
 
 ROOT = Path(__file__).parents[1]
@@ -130,17 +132,21 @@ def test_python_examples_name_what_the_package_exports():
 
 
 @pytest.fixture
-def produced(tiny_model, tiny_scorer):
+def produced(tiny_model, tiny_scorer, tmp_path):
     """The names of a full run's metrics, tables and series."""
     labels = (*LABELS, "disgust", "surprise")
     texts = random_texts(np.resize([3, 5, 9, 7, 4], 720))
     # Only classes that differ have dimensions.
     hints = zip(texts, cycle(labels), cycle([True, True, False]), strict=False)
     texts = [f"{text} {label * hinted}" for text, label, hinted in hints]
+    ratings = {"Valence": np.resize([1.0, 2, 3, 5], 720), "Arousal": np.arange(720.0) % 7}
+    rated_frame().to_csv(tmp_path / "second.csv")
     settings = make_settings(
         model=tiny_model("llama"),
+        dataset={"name": "file", "rating_columns": list(ratings)},
+        transfer={"path": tmp_path / "second.csv"},
         analysis={
-            "preset": "full",
+            "steps": [*make_settings(analysis="full").analysis.steps, "transfer"],
             "umap": False,
             "min_class_count": 5,
             "min_pair_count": 5,
@@ -157,9 +163,8 @@ def produced(tiny_model, tiny_scorer):
             "strengths": [],
         },
     )
-    findings = run(
-        prepare(settings, Corpus.of(texts, list(np.resize(labels, len(texts)))))
-    ).findings
+    frame = pd.DataFrame({"text": texts, "label": np.resize(labels, len(texts))} | ratings)
+    findings = run(prepare(settings, from_frame(frame, settings.dataset))).findings
     return {*findings.metrics, *findings.tables, *(f"layer/{name}" for name in findings.series)}
 
 
@@ -183,6 +188,7 @@ def mismatches(produced, pages):
         "norms": "|".join(get_args(NormsName)),
         "axis": "valence|arousal|dominance",
         "effect": "valence|curvature|arousal|dominance",
+        "rating": "valence|arousal",
         "rank": r"[1-9]\d*",
         "control": "|".join(listed_under("`<control>`", pages)),
     }
@@ -202,14 +208,16 @@ def mismatches(produced, pages):
 
 
 def test_the_pages_define_exactly_the_metrics_and_tables_of_a_full_run(produced):
-    assert mismatches(produced, PAGES.values()) == (set(), set())
+    # The emotion vectors' page is compared with a run of its own.
+    pages = [page for path, page in PAGES.items() if path.name != "vectors.md"]
+    assert mismatches(produced, pages) == (set(), set())
 
     invented = {
         *("probe/new", "new", "layer/new", "tfidf", "probe/classes_low", "layer/new_r2"),
         *("control/new/probe/classes", "control/tfidf/new", "isomap/trust_gain_new"),
     }
-    assert mismatches(produced | invented, PAGES.values()) == (invented, set())
+    assert mismatches(produced | invented, pages) == (invented, set())
 
     promised = {"probe/new", "new/<norms>/p", "layer/new", "new"}
     page = "| Metric | Meaning |\n|---|---|\n" + "".join(f"| `{name}` | |\n" for name in promised)
-    assert mismatches(produced, [*PAGES.values(), page]) == (set(), promised)
+    assert mismatches(produced, [*pages, page]) == (set(), promised)

@@ -8,30 +8,27 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, JsonValue
 from safetensors.numpy import load, save
 
 from affexp.cache import content_key
+from affexp.data.corpus import Corpus
 from affexp.errors import AffexpError
+from affexp.study.saved_model import SavedModel
 from affexp.study.stages import Study
 
 
-class Card(BaseModel, frozen=True):
-    """How new texts must be read. `settings` pins the model's revision and number type.
+class Card(SavedModel, frozen=True):
+    """How new texts must be read, and the words to mask in them first.
 
-    `norms` names the set on whose scale valence and arousal are estimated, and `ratings`
-    the corpus's own ratings that are.
+    `norms` names the set on whose scale valence and arousal are estimated, and `ratings` the
+    corpus's own ratings that are.
     """
 
     format: int
-    labels: tuple[str, ...]
-    settings: dict[str, dict[str, JsonValue]]
-    model_commit: str
-    model_is_folder: bool
-    instrument_key: str
     weights_checksum: str
     norms: str = "glasgow"
     ratings: tuple[str, ...] = ()
+    masked_words: tuple[str, ...] = ()
 
 
 def to_bytes(predictor: Any) -> bytes:
@@ -45,25 +42,10 @@ def with_card(stem: str, weights: bytes, study: Study, **said: Any) -> dict[str,
 
     `said` holds the card's format, and its norms or ratings.
     """
-    prompted = study.prompted
-    if prompted is None:
+    if study.prompted is None or not isinstance(corpus := study.source, Corpus):
         return {}
-    checkpoint = prompted.checkpoint
-    settings = prompted.settings.model_dump(mode="json", include={"model", "prompt", "protocol"})
-    settings["model"] |= {
-        "name": checkpoint.name,
-        "revision": checkpoint.revision,
-        "dtype": prompted.dtype,
-    }
-    card = Card(
-        labels=study.readings.labels,
-        settings=settings,
-        model_commit=checkpoint.commit,
-        model_is_folder=checkpoint.is_folder,
-        instrument_key=prompted.key,
-        weights_checksum=content_key(weights),
-        **said,
-    )
+    said |= {"weights_checksum": content_key(weights), "masked_words": corpus.masked_words}
+    card = Card.of(study.prompted, corpus.labels, **said)
     return {f"{stem}.safetensors": weights, f"{stem}.json": card.model_dump_json(indent=2).encode()}
 
 

@@ -13,6 +13,7 @@ from affexp.analyses.ratings import scores as ratings
 from affexp.analyses.steering import generation
 from affexp.analyses.transfer import scores as transfer
 from affexp.analyses.uncertainty import confidence, paper_model
+from affexp.analyses.vectors import step as vectors
 from affexp.analyses.verdicts import beyond_words, controls, dimensions, held_out, intervals, shape
 from affexp.analyses.verdicts.effects import IN_THE_PLANE
 from affexp.errors import AffexpError
@@ -66,6 +67,7 @@ ANALYSES = (
         claims=("steering",),
         labelled=False,
     ),
+    Analysis("vectors", "vectors", vectors.analyse, vectors.check),
 )
 STEPS = tuple(dict.fromkeys(analysis.step for analysis in ANALYSES))
 

@@ -9,6 +9,7 @@ from affexp.analyses.registry import Functions, chosen_analyses
 from affexp.cache import Cache
 from affexp.console import say
 from affexp.data.corpus import Corpus, FeatureSet
+from affexp.data.label_keys import refuse_mistyped
 from affexp.data.norms import coverage, load_norms
 from affexp.data.sources import load_source
 from affexp.errors import AffexpError
@@ -30,6 +31,7 @@ def prepare(
     analyses = chosen_analyses(settings, functions)
     chosen_distance(settings)
     source = source or load_source(settings.dataset)
+    refuse_mistyped("prompt.label_words", settings.prompt.label_words, source.labels)
     cache = Cache() if settings.cache else Cache.temporary()
     study = Study(settings, source, load_norms(settings.norms, source.labels), cache)
     analysis = settings.analysis

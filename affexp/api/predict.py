@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from affexp.analyses.cards import Card
 from affexp.api.scorers import read_scorers
-from affexp.cache import Cache
 from affexp.console import progress, say
 from affexp.data.cells import cell_text
+from affexp.data.masking import mask
 from affexp.errors import AffexpError
-from affexp.lm.hardware import choose_device
-from affexp.settings import make_settings
 from affexp.study.extraction import PromptedModel
 from affexp.threads import limit_threads
 
@@ -53,10 +50,14 @@ def predict(
     index = texts.index if isinstance(texts, pd.Series) else None
     given = _checked(texts)
     scorers = read_scorers(Path(run).expanduser())
-    prompted = _prompted(scorers[0].card, model, device, trust_remote_code)
+    card = scorers[0].card
+    prompted = card.reopen("predictor", model, device, trust_remote_code)
     for line in (line for scorer in scorers for line in scorer.notices):
         say(line)
     plain = [cell_text(text) for text in given]
+    if card.masked_words:
+        plain = list(mask(plain, card.masked_words))
+        say("The labels' words are masked in these texts, as they were in the run's.")
     rows = [scorer.held_out(plain) for scorer in scorers]
     if own := sum(any(text in found for found in rows) for text in plain):
         say(
@@ -89,49 +90,6 @@ def _checked(texts: Iterable[str]) -> list[str]:
         if not isinstance(text, str) or not text.strip():
             raise AffexpError(f"The text at position {place} is {text!r}. Leave it out.")
     return given
-
-
-def _prompted(
-    card: Card, model: str | os.PathLike[str] | None, device: str, trust_remote_code: bool
-) -> PromptedModel:
-    """The run's own way of reading. Where and with how much trust is the caller's choice alone."""
-    saved = card.settings.get("model", {})
-    name = os.fspath(model or str(saved.get("name")))
-    if card.model_is_folder and not Path(name).expanduser().is_dir():
-        raise AffexpError(
-            f"The model's folder {name} does not exist. Give its place with model=FOLDER."
-        )
-    chosen = {
-        "name": name,
-        "device": device,
-        "batch_tokens": "auto",
-        "trust_remote_code": trust_remote_code,
-    }
-    settings = make_settings(
-        model=saved | chosen,
-        prompt=card.settings.get("prompt", {}),
-        protocol=card.settings.get("protocol", {}),
-    )
-    choose_device(device)
-    prompted = PromptedModel(settings, card.labels, Cache())
-    if prompted.checkpoint.commit != card.model_commit:
-        original = "the unchanged folder" if card.model_is_folder else "its id on the hub"
-        raise AffexpError(
-            f"{name} does not hold the files of {saved.get('name')} that the run read, so the "
-            f"predictor does not apply. Give {original} with model=…, or repeat the run."
-        )
-    if prompted.key != card.instrument_key:
-        raise AffexpError(
-            "Texts would not be read as the run read them: its predictor was edited, or comes "
-            "from another version of affexp. Repeat the run."
-        )
-    has_code = "auto_map" in prompted.checkpoint.config
-    if has_code and saved.get("trust_remote_code") and not trust_remote_code:
-        raise AffexpError(
-            f"The run used the Python code that comes with {name}. Read that code, and if you "
-            "trust it, add trust_remote_code=true."
-        )
-    return prompted
 
 
 def _read(prompted: PromptedModel, texts: set[str]) -> Iterator[tuple[str, "BatchOutput"]]:

@@ -1,5 +1,6 @@
 """A steering direction: a plain value that can be saved, loaded and applied to any `generate`."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from affexp.lm.loading import text_config
 from affexp.lm.sites import find_blocks, watching
 
 FORMAT = "affexp-direction-1"
+_USE = "Steering adds strength * layer-N to the output of block N, counted from 0."
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +25,14 @@ class Direction:
     """A vector for each steered layer, as long as that layer's typical activation.
 
     `model` names the checkpoint that it was fitted on, and `blocks` is that run's `model.blocks`.
+    `commit` is the checkpoint's version, and `meaning` says where the direction points.
     """
 
     vectors: dict[int, np.ndarray]
     model: str
     blocks: str | None = None
+    commit: str = ""
+    meaning: str = ""
 
     @contextmanager
     def applied(self, network: Any, strength: float) -> Iterator[None]:
@@ -56,7 +61,9 @@ class Direction:
     def to_bytes(self) -> bytes:
         """The content of a safetensors file."""
         tensors = {f"layer-{layer}": vector.astype("f4") for layer, vector in self.vectors.items()}
-        return save(tensors, {"format": FORMAT, "model": self.model, "blocks": self.blocks or ""})
+        about = {"format": FORMAT, "model": self.model, "commit": self.commit, "use": _USE}
+        about |= {"meaning": self.meaning, "layers": json.dumps(sorted(map(int, self.vectors)))}
+        return save(tensors, about | {"blocks": self.blocks or ""})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Direction":
@@ -77,4 +84,5 @@ class Direction:
                 vectors = {int(name.split("-")[1]): file.get_tensor(name) for name in names}
         except (OSError, SafetensorError) as error:
             raise AffexpError(f"Cannot read {path}: {error}. {advice}") from None
-        return cls(vectors, about["model"], about["blocks"] or None)
+        described = about.get("commit", ""), about.get("meaning", "")
+        return cls(vectors, about["model"], about["blocks"] or None, *described)

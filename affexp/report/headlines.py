@@ -56,6 +56,7 @@ _GEOMETRY, _ERRORS = "Paper: spectrum and Isomap", "Paper: uncertainty, with gol
 _MEANS = "Layout of the class means"
 _CONFIDENCE, _STEERING = "Confidence, without gold labels", "Steering"
 _RATED, _TRANSFER, _RATED_TRANSFER = "Rating <rating>", "Transfer", "Transfer of <rating>"
+_VECTORS = "Emotion vectors"
 
 METRICS = (
     Headline("zero_shot/accuracy", _MODEL, "Zero-shot accuracy", ".1%", "Accuracy"),
@@ -123,6 +124,13 @@ METRICS = (
     Headline("confidence/ece", _CONFIDENCE, "ECE"),
     Headline("steering/valence_shift", _STEERING, "Valence shift", ".2f", "Valence shift"),
     Headline("steering/p", _STEERING, "p against random directions", _P),
+    Headline("vectors/accuracy", _VECTORS, "Held-out accuracy", ".1%", "Vector accuracy"),
+    Headline("vectors/words_accuracy", _VECTORS, "The same from words", ".1%"),
+    Headline("vectors/steering_top3", _VECTORS, "Own word in the top 3", ".1%", "Own word top 3"),
+    Headline("vectors/steering_top3_random", _VECTORS, "The same for random directions", ".1%"),
+    Headline("vectors/perplexity_ratio", _VECTORS, "Perplexity, steered over unsteered", ".2f"),
+    Headline("vectors/<norms>/valence_r", _VECTORS, "Best component's |r|, <norms> valence", ".2f"),
+    Headline("vectors/<norms>/arousal_r", _VECTORS, "Best component's |r|, <norms> arousal", ".2f"),
 )
 SERIES = (
     Headline("probe_accuracy", _MODEL, "Mean pair accuracy"),
@@ -134,6 +142,7 @@ SERIES = (
     Headline("eigengap_1", _GEOMETRY, "First eigengap"),
     Headline("trust_mds_1", _GEOMETRY, "Rank-1 trustworthiness, MDS"),
     Headline("trust_isomap_1", _GEOMETRY, "Rank-1 trustworthiness, Isomap"),
+    Headline("vectors_accuracy", _VECTORS, "Held-out accuracy of the vectors"),
 )
 
 

@@ -8,6 +8,7 @@ import io
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import parquet
 
 from affexp.cache import Cache, content_key
 
@@ -34,8 +35,8 @@ def load_columns(key: str, cache: Cache) -> pd.DataFrame | None:
     arrays = entry.read(_PART)
     parts = [io.BytesIO(arrays[place].tobytes()) for place in sorted(arrays, key=int)]
     # Beside a gap, long integers would otherwise come back rounded to floats.
-    exact = {"integer_object_nulls": True}
-    return pd.concat([pd.read_parquet(part, to_pandas_kwargs=exact) for part in parts], axis=1)
+    columns = [parquet.read_table(part).to_pandas(integer_object_nulls=True) for part in parts]
+    return pd.concat(columns, axis=1)
 
 
 def _parquet(column: pd.Series) -> bytes:

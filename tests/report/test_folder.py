@@ -23,6 +23,8 @@ TEXTS = st.none() | st.text() | st.text("'=-1 \t\r\n\",")
 def test_a_table_reads_back_exactly(tmp_path_factory, rows):
     types = {"=text": "str", "value": "float64", "flag": "bool"}
     frame = pd.DataFrame(rows, columns=list(types)).astype(types)
+    frame["=text"] = pd.Series([text for text, *_ in rows], dtype="str")
+    assert column_types(frame) == types
     path = tmp_path_factory.mktemp("table") / "table.csv"
     write_csv(frame, path)
     pd.testing.assert_frame_equal(read_csv(path, column_types(frame)), frame, check_exact=True)

@@ -26,7 +26,7 @@ def beyond_valence(study: Study, targets: Targets, models: list[Blended]) -> Fin
     groups = held_out_groups(study, known)
 
     def r(*series: np.ndarray) -> Estimate:
-        return groups.estimate(groups.correlation(*series))
+        return groups.estimate_r(groups.correlation(*series))
 
     pair = models[arousal].blend[known], targets.values[known, arousal]
     predicted = np.column_stack([models[one].blend[known] for one in curves])

@@ -85,7 +85,7 @@ class _Scored:
     def findings(self) -> Findings:
         study, groups, estimate = self._study, self._groups, self._groups.estimate
         score, rival = self._r(self._model.blend), self._r(self._rival.blend)
-        r, over_rival = estimate(score), estimate(score - rival)
+        r, over_rival = groups.estimate_r(score), estimate(score - rival)
         over_words = estimate(score - self._rivals["words"])
         metrics = {
             **r.metrics("r"),
@@ -95,12 +95,12 @@ class _Scored:
             "rival_r": rival.value,
             **over_words.metrics("gain_over_words"),
             **over_rival.metrics("gain_over_rival"),
-            **estimate(self._r(self._model.blend, self._words)).metrics("partial_r"),
+            **groups.estimate_r(self._r(self._model.blend, self._words)).metrics("partial_r"),
         }
         if study.readings.labels:
             gold = study.readings.gold[self._known]
             pair = (_within(gold, values) for values in (self._model.blend[self._known], self._y))
-            metrics |= estimate(groups.correlation(*pair)).metrics("within_labels_r")
+            metrics |= groups.estimate_r(groups.correlation(*pair)).metrics("within_labels_r")
         alpha, p = study.settings.analysis.alpha, max(r.p, over_words.p, over_rival.p)
         gains = (
             f"gain {over_words:+.2f} over TF-IDF, and {over_rival:+.2f} over its blend with "
@@ -118,7 +118,7 @@ class _Scored:
         for predictions in self._model.each:
             score = self._r(predictions)
             rows.append(
-                estimate(score).metrics("r")
+                self._groups.estimate_r(score).metrics("r")
                 | estimate(score - self._rivals["words"]).metrics("gain_over_words")
                 | {"partial_r": self._r(predictions, self._words).value}
             )

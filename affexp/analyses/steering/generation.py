@@ -117,10 +117,13 @@ def _generate(
     sampler = Sampler(model, settings)
     unsteered = sampler.sample()
     norms = sampler.typical_norms(unsteered, layers)[:, None]
+    source, meaning = prompted.checkpoint, f"Probe normals from {' to '.join(route(study))}"
+    if steering.direction != "probe":
+        meaning = f"Toward higher {steering.direction} in the {study.primary_norms.name} norms"
 
     def scaled(units: np.ndarray) -> Direction:
         vectors = dict(zip(layers, units * norms, strict=True))
-        return Direction(vectors, prompted.checkpoint.name, settings.model.blocks)
+        return Direction(vectors, source.name, settings.model.blocks, source.commit, meaning)
 
     def table(name: str, strength: float, continuations: list[list[int]]) -> pd.DataFrame:
         return pd.DataFrame(

@@ -149,7 +149,9 @@ def _judge(
 ) -> Findings:
     """The two verdicts, with their metrics under short names."""
     alpha, claim = study.settings.analysis.alpha, _claim(task.rating)
-    score = task.groups.estimate(model, task.chance, least=-1 if task.rating else 0)
+    score = (
+        task.groups.estimate_r(model) if task.rating else task.groups.estimate(model, 0.5, (0, 1))
+    )
     p, note = max(score.p, agreement), "" if task.rating else selection_note(study)
     shown = "r" if task.rating else f"AUC over {len(task.names)} labels"
     evidence = f"{shown} = {score:.2f}; p = {agreement:.2g} against random readouts{note}"

@@ -127,8 +127,17 @@ def _places(source: Corpus | FeatureSet) -> list[tuple[str, int]]:
 def _in_both(
     own: Corpus | FeatureSet | Activations, second: Corpus | FeatureSet | Activations
 ) -> np.ndarray:
-    """The mask of the second's texts that the first has, whatever their case and punctuation."""
-    if own.texts is None or second.texts is None:
-        return np.zeros(len(second.gold), bool)
-    seen = set(map(letters, own.texts))
-    return np.array([letters(text) in seen for text in second.texts])
+    """The mask of the second's texts that the first has, whatever their case and punctuation.
+
+    A text is the same one with its emotion words masked, too.
+    """
+    found = np.zeros(len(second.gold), bool)
+    seen = {letters(text) for texts in _versions(own) for text in texts}
+    for texts in _versions(second):
+        found |= [letters(text) in seen for text in texts]
+    return found
+
+
+def _versions(source: Corpus | FeatureSet | Activations) -> list[tuple[str, ...]]:
+    unmasked = source.unmasked if isinstance(source, Corpus) else None
+    return [texts for texts in (source.texts, unmasked) if texts]

@@ -42,10 +42,6 @@ class Task:
     def metric(self) -> str:
         return "r" if self.rating else "auc"
 
-    @property
-    def chance(self) -> float:
-        return 0 if self.rating else 0.5
-
     def scores(self, predictions: np.ndarray) -> list[Score]:
         """For each shared target, the score of `predictions[items, targets]`."""
         pairs = zip(predictions[:, self.columns].T, self.truth.T, strict=True)

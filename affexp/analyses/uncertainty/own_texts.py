@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from affexp.data.cells import cell_text, fold
+from affexp.data.cells import cell_text, fold, mended
 
 NEW = -1
 
@@ -30,7 +30,10 @@ class OwnTexts:
     def find(self, texts: Sequence[str]) -> np.ndarray:
         """The row of each text, or else that of its first copy, or else NEW."""
         exact = _first_rows(self.exact, _exact_hashes(texts))
-        return np.where(exact == NEW, _first_rows(self.copies, copy_hashes(texts)), exact)
+        rows = np.where(exact == NEW, _first_rows(self.copies, copy_hashes(texts)), exact)
+        # A corpus's texts were mended when they were read, but a list's are not.
+        as_read = copy_hashes(map(mended, texts))
+        return np.where(rows == NEW, _first_rows(self.copies, as_read), rows)
 
 
 def copy_hashes(texts: Iterable[str]) -> np.ndarray:

@@ -12,6 +12,8 @@ from scipy.special import stdtr, stdtrit
 from affexp.numerics.calibration.detection import auc, wins
 from affexp.numerics.inference.permutation import ROUNDING
 
+_ALMOST_1 = 1 - ROUNDING
+
 
 @dataclass(frozen=True, eq=False)
 class Score:
@@ -59,12 +61,22 @@ class Groups:
         # How many of the jackknife's standard errors an interval reaches.
         self.reach = float(stdtrit(self.freedom, 1 - alpha / 2)) * self._widening
 
-    def estimate(self, score: Score, chance: float = 0, least: float = -1) -> Estimate:
-        """The interval of a score that lies between `least` and 1."""
+    def estimate(
+        self, score: Score, chance: float = 0, limits: tuple[float, float] = (-2, 2)
+    ) -> Estimate:
+        """The interval of a score that lies within `limits`."""
         error = max(float(np.linalg.norm(deviations(score.left_out))), ROUNDING)
         p = 2 * stdtr(self.freedom, (chance - score.value) / error / self._widening)
         low, high = score.value - self.reach * error, score.value + self.reach * error
-        return Estimate(score.value, max(low, least), min(high, max(score.value, 1)), min(p, 1.0))
+        return Estimate(score.value, max(low, limits[0]), min(high, limits[1]), min(p, 1.0))
+
+    def estimate_r(self, score: Score) -> Estimate:
+        """The interval of a correlation, through Fisher's z: near 1, r varies less than below."""
+        value, left_out = (
+            np.arctanh(np.clip(r, -_ALMOST_1, _ALMOST_1)) for r in vars(score).values()
+        )
+        z = self.estimate(Score(float(value), left_out), limits=(-np.inf, np.inf))
+        return Estimate(score.value, float(np.tanh(z.low)), float(np.tanh(z.high)), z.p)
 
     def correlation(
         self, first: np.ndarray, second: np.ndarray, beyond: np.ndarray | None = None

@@ -12,15 +12,15 @@ template: |-
 
   model=       smollm2-135m smollm2-360m smollm2-1.7b gpt2 gemma mistral llama qwen hf
                flan-t5-small distilbert
-  dataset=     goemotions demo file hub features eeg
-  protocol=    robust paper                 prompt=  english spanish
-  analysis=    default geometry uncertainty controls steering full
-  experiment=  demo paper ablate_distance ablate_isomap_k ablate_min_class_count
+  dataset=     goemotions demo emobank stories file hub features eeg
+  protocol=    robust paper bare            prompt=  english spanish
+  analysis=    default geometry uncertainty ratings transfer controls steering vectors full
+  experiment=  demo paper vectors ablate_distance ablate_isomap_k ablate_min_class_count
                ablate_min_pair_count ablate_layers ablate_protocol
   Any key      analysis.layers=[0,-1] analysis.distance=cosine dataset.max_per_class=400 seed=1
 
   --cfg job         list every key with its value     --version, --hydra-help for other flags
   --config-dir DIR  use your own presets too          -m hydra/launcher=joblib|submitit_slurm
   Environment       AFFEXP_CACHE AFFEXP_DATA AFFEXP_ANEW MLFLOW_TRACKING_URI
-  Other commands    python -m affexp.predict, .compare, .similarity, .log or .cache, with --help
+  Other commands    python -m affexp.predict, .trace, .compare, .similarity, .log or .cache
   A command that was stopped resumes when you run it again.

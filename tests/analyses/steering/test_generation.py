@@ -140,7 +140,9 @@ def test_steering_from_corpus_to_saved_direction(tiny_model, tiny_scorer, tmp_pa
     assert len(findings.tables["steering_texts"]) == (1 + 2 + 2 * 2) * 4 * 3
     assert "steering" in draw_figures(findings)
     (tmp_path / "direction.safetensors").write_bytes(findings.files["direction.safetensors"])
-    assert sorted(Direction.load(tmp_path / "direction.safetensors").vectors) == [0, 1, 2]
+    saved = Direction.load(tmp_path / "direction.safetensors")
+    assert sorted(saved.vectors) == [0, 1, 2] and saved.meaning.endswith("from anger to joy")
+    assert saved.commit == study().prompted.checkpoint.commit
 
     monkeypatch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
     assert steering.analyse(study()).metrics == findings.metrics

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import squareform
-from sklearn.manifold import ClassicalMDS
+from sklearn.decomposition import KernelPCA
 
 from affexp.numerics.geometry.mds import classical_mds, pair_form, square_form
 from tests.support.distances import euclidean, noise, reordered, seeds
@@ -13,7 +13,7 @@ def test_equals_scikit_learn_and_keeps_the_negative_eigenvalues():
     distances, centring = noise(12, layers=3), np.eye(12) - 1 / 12
     ours = classical_mds(distances)
     for matrix, values, points in zip(distances, ours.eigenvalues, ours.coordinates, strict=True):
-        theirs = ClassicalMDS(3, metric="precomputed").fit_transform(matrix)
+        theirs = KernelPCA(3, kernel="precomputed").fit_transform(-0.5 * matrix**2)
         assert euclidean(points[:, :3]) == pytest.approx(euclidean(theirs))
         signed = np.linalg.eigvalsh(-0.5 * centring @ matrix**2 @ centring)[::-1]
         assert values == pytest.approx(signed, abs=1e-10)
