@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from affexp.numerics.calibration.readout import Matrix
 from affexp.numerics.scaling import standardizer
 
-# In the whole sample's variance. A column that varies less in a training set is constant there.
-_CONSTANT = 1e-6
+# Of a column's mean square. Centring one that varies less would leave mostly rounding.
+_CONSTANT = 1e-4
 
 
 class Design:
@@ -37,11 +37,12 @@ class Design:
         self.counts = self.trains @ np.diff(edges)
         sums, squares = np.array([_moments(part) for part in self._parts]).transpose(1, 0, 2)
         mean = self.trains @ sums / self.counts[:, None]
-        variance = (self.trains @ squares / self.counts[:, None] - mean**2).clip(0)
-        scale = np.ones_like(mean)
+        square = self.trains @ squares / self.counts[:, None]
+        variance = square - mean**2
+        scale = (variance > _CONSTANT * square).astype(float)
         if isinstance(x, np.ndarray):
-            scale = (variance > _CONSTANT) / np.sqrt(variance.clip(_CONSTANT))
-        self.squared_length = (variance * scale**2).sum(axis=1).clip(_CONSTANT)
+            scale /= np.sqrt(np.where(scale, variance, 1))
+        self.squared_length = np.where(scale.any(axis=1), (variance * scale**2).sum(axis=1), 1)
         self._mean, self._scale = (part[:, None].astype(np.float32) for part in (mean, scale))
         # Scatter matrices make a product far cheaper, and are kept where they fit in one layer.
         small = isinstance(x, np.ndarray) and len(self.rows) * width <= len(items)

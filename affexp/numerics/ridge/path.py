@@ -6,12 +6,14 @@ So one product in each step serves every penalty (Jegerlehner 1996, arXiv:hep-la
 
 import numpy as np
 
+from affexp.errors import Undefined
 from affexp.numerics.ridge.design import Design
 
 # In mean squared lengths of the rows, which for standardised vectors is their width.
 PENALTIES = np.logspace(-1, 4, 11)
 # Of the residual of the normal equations, relative to XᵀY.
 TOLERANCE = 1e-4
+_MOST_STEPS = 3000
 
 
 def ridge_path(design: Design, y: np.ndarray) -> np.ndarray:
@@ -26,8 +28,10 @@ def ridge_path(design: Design, y: np.ndarray) -> np.ndarray:
     # Each penalty's residual is `shrunk` times that of the least penalty.
     shrunk, ratio = np.ones((2, *weights.shape[:3]))
     last_step, carried = np.ones_like(size), np.zeros_like(size)
-    # Larger penalties converge sooner, so the open ones are always the first few.
-    while count := int((shrunk**2 * size > enough).any(axis=(1, 2)).sum()):
+    for _ in range(_MOST_STEPS):
+        # Larger penalties converge sooner, so the open ones are always the first few.
+        if not (count := int((shrunk**2 * size > enough).any(axis=(1, 2)).sum())):
+            return weights
         live = size > enough
         product = design.product(directions[0]) + least * directions[0]
         step = np.divide(size, _dot(directions[0], product), out=np.ones_like(size), where=live)
@@ -39,7 +43,7 @@ def ridge_path(design: Design, y: np.ndarray) -> np.ndarray:
         carried = np.divide(size, last_size, out=np.zeros_like(size), where=live)
         directions[:count] *= _factor(carried * ratio[:count] ** 2)
         directions[:count] += _factor(shrunk[:count]) * residual
-    return weights
+    raise Undefined("the ridge regression did not converge. Check the vectors for extreme values.")
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -90,6 +90,12 @@ def test_missing_ratings_constant_columns_and_sparse_vectors():
     assert ours == pytest.approx(theirs.predict(words[folds == 0]), abs=0.01)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_identical_vectors_predict_the_mean(form):
+    _, y, folds = world(200, 12)
+    assert not nested_fit(form(np.full((200, 9), 0.37, np.float32)), y, folds).predictions.any()
+
+
 def test_memory_stays_near_one_layer_at_width_8192():
     x = np.random.default_rng(0).standard_normal((600, 8192), np.float32)
     tracemalloc.start()
