@@ -14,6 +14,7 @@ from affexp.data.norms import coverage, load_norms
 from affexp.data.sources import load_source
 from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
+from affexp.lm.loadable import require_loadable
 from affexp.settings import Settings
 from affexp.study.matching import peers
 from affexp.study.stages import Study, resolve_layers
@@ -119,5 +120,6 @@ def _check_model(study: Study) -> None:
             f"{cause}, so it gives no answer and no item is correct or incorrect. "
             "Set analysis.items=all."
         )
+    require_loadable(prompted.checkpoint, settings.model)
     if settings.model.quantization and find_spec("bitsandbytes") is None:
         raise AffexpError('model.quantization needs an extra: pip install ".[quantization]".')

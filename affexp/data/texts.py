@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import infer_dtype
 
 from affexp.data import limits
 from affexp.data.cells import cell_text, fold, listing, mended
@@ -133,8 +134,9 @@ def _other_columns(
         try:
             column = None if place in used else _series(table, place)
             if column is not None and (name or column.notna().any()):
-                [label] = pd.Index([name or f"column{place + 1}"], dtype="str")
-                columns[unused_name(label, columns)] = column.iloc[rows]
+                # pandas 3 refuses invalid text by itself, but pandas 2 keeps it until it is saved.
+                pa.array([name, *column.dropna()] if infer_dtype(column) == "string" else [name])
+                columns[unused_name(name or f"column{place + 1}", columns)] = column.iloc[rows]
         # No analysis needs these columns, so half an emoji in one must not stop the run.
         except (ValueError, pa.ArrowException) as error:
             notices.append(f"{table.source}: `items` lacks the column {name!r} ({error}).")

@@ -9,6 +9,7 @@ import torch
 from safetensors.numpy import load_file, save_file
 from transformers import PreTrainedModel
 
+from affexp.api.checks import prepare
 from affexp.cache import Cache
 from affexp.errors import AffexpError
 from affexp.lm import pretrained
@@ -18,7 +19,7 @@ from affexp.lm.loading import LanguageModel, release_model
 from affexp.lm.reader import Reader
 from affexp.settings import make_settings
 from tests.support.models import edit_config, save_tiny_model
-from tests.support.reading import make_reader, random_texts
+from tests.support.reading import make_reader, random_corpus, random_texts
 
 TEXTS = random_texts([3, 5, 9])
 
@@ -207,4 +208,4 @@ def test_a_sentencepiece_model_serves_as_the_tokenizer(folder, monkeypatch):
 def test_parallel_residual_streams_are_refused_before_loading(folder):
     edit_config(folder, model_type="gemma3n", text_config={"altup_num_inputs": 4})
     with pytest.raises(AffexpError, match="4 residual streams"):
-        require_loadable(find_checkpoint(str(folder), None, Cache()), make_settings().model)
+        prepare(make_settings(model=folder), random_corpus(30))
