@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,10 @@ from jinja2 import TemplateError
 
 from affexp.data.chats import Chat
 from affexp.errors import AffexpError
+from affexp.lm.chat import default_template, render_chat
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import MessageEncoder, Offsets
 from affexp.lm.question import Question
-
-# Some chat templates print today's date, which would change a trace from day to day.
-_TEMPLATE_DATE = date(2024, 7, 26)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +47,12 @@ class PassageEncoder(MessageEncoder):
 
     def _chat_passage(self, chat: Chat) -> Passage:
         """The template is filled with marks, so that each message's place in it is known."""
-        if self.tokenizer.chat_template is None:
+        if not (template := default_template(self.tokenizer.chat_template)):
             raise AffexpError("this model has no chat template. Give the chat as a plain text.")
         marks = [f"\ue000{number}\ue000" for number in range(len(chat))]
+        turns = [(message.role, mark) for message, mark in zip(chat, marks, strict=True)]
         try:
-            frame = self.tokenizer.apply_chat_template(
-                [{"role": one.role, "content": m} for one, m in zip(chat, marks, strict=True)],
-                tokenize=False,
-                enable_thinking=False,
-                strftime_now=_TEMPLATE_DATE.strftime,
-            )
+            frame = render_chat(template, self.tokenizer.special_tokens_map, turns)
         except TemplateError as error:
             raise AffexpError(f"the model's chat template refuses it: {error}") from None
         whole, *parts = re.split("(\ue000\\d+\ue000)", frame)
@@ -72,7 +65,8 @@ class PassageEncoder(MessageEncoder):
         for message, closing in zip(chat, parts[1::2], strict=True):
             spans.append((len(whole), len(whole) + len(message.content)))
             whole += message.content + closing
-        ids, offsets = self._tokenize(whole, 0, add_special_tokens=False)
+        adds_tokens = MessageEncoder(self.tokenizer, chat=True)._adds_tokens
+        ids, offsets = self._tokenize(whole, 0, add_special_tokens=adds_tokens)
         for span in spans:
             ids, offsets = self._keep_as_text(whole, ids, offsets, *span)
         return _passage(self.tokenizer, whole, ids, offsets, spans)

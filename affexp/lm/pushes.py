@@ -103,10 +103,10 @@ class Pusher:
         pushes = np.random.default_rng(0).normal(size=(2, self._model.config.hidden_size))
         try:
             widened = self._logits(ids, [len(ids)], pushes, widen=True)
-        except (RuntimeError, ValueError, IndexError):
+        except (RuntimeError, ValueError, TypeError, IndexError, AssertionError):
             return False
         copied = self._logits(ids, [len(ids)], pushes, widen=False)
-        limit = 1e-3 if self._model.network.dtype == torch.float32 else 0.05
+        limit = 1e-3 if self._model.is_exact else 0.05
         return bool((widened - copied).norm() <= limit * copied.norm())
 
 
@@ -135,6 +135,7 @@ def top_tokens(
 
 
 def _logits(model: LanguageModel, inputs: Tensor, rows: int, columns: Tensor) -> Tensor:
+    model.forget_positions()
     with explaining_memory():
         picked = torch.arange(rows)[:, None]
         return logits_at(model, picked, columns, input_ids=inputs, use_cache=False).float()

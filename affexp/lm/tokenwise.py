@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from affexp.console import progress
 from affexp.errors import AffexpError
-from affexp.lm.hardware import choose_batch_tokens
+from affexp.lm.hardware import choose_batch_tokens, is_out_of_memory
 from affexp.lm.loading import LanguageModel
 from affexp.lm.plain import padded
 from affexp.lm.sites import find_sites, watching
@@ -87,9 +87,12 @@ class TokenReader:
         body = model.network.base_model if model.kind == "causal" else model.body
         options = {"use_cache": False} if model.kind == "causal" else {}
         waiting = sorted(range(len(sequences)), key=lambda item: -len(sequences[item]))
+        model.forget_positions()
         with progress(title, len(sequences)) as advance:
             while waiting:
-                rows = max(1, budget // len(sequences[waiting[0]]))
+                longest = len(sequences[waiting[0]])
+                # Beyond the steady length, a row would change its neighbours' rotary frequencies.
+                rows = max(1, budget // longest) if longest <= model.steady_length else 1
                 batch, waiting = waiting[:rows], waiting[rows:]
                 inputs = padded(model, [sequences[item] for item in batch])
                 shape = inputs["input_ids"].shape
@@ -105,7 +108,9 @@ def explaining_memory() -> Iterator[None]:
     """Turn a device's lack of memory into advice."""
     try:
         yield
-    except torch.OutOfMemoryError:
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
         raise AffexpError(
             "The device runs out of memory. Lower model.batch_tokens, or use shorter texts."
         ) from None

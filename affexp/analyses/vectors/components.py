@@ -75,9 +75,10 @@ def _judge(study: Study, norms: MatchedNorms, axis: str, table: pd.DataFrame) ->
     both = np.maximum(table["p_corrected"].to_numpy(), rest)
     best = np.lexsort((-table["partial_r"].abs(), both))[0]
     row, p = table.iloc[best], float(both[best])
+    size = f"{'' if axis == 'valence' else 'partial '}|r| = {abs(row['partial_r']):.2f}"
     evidence = (
-        f"at best |r| = {abs(row['r']):.2f}, component {row['component']} of layer {row['layer']}: "
-        f"p = {row['p_corrected']:.2g}, and {rest[best]:.2g} for {axis} beyond words there"
+        f"component {row['component']} of layer {row['layer']} does best on both tests: {size}, "
+        f"p = {row['p_corrected']:.2g}; {axis} beyond words, p = {rest[best]:.2g}"
     )
     supported = p < study.settings.analysis.alpha
     verdict = Verdict(claim, supported, evidence + selection_note(study), norms.name, p)

@@ -38,8 +38,8 @@ class EmotionVectors:
     `scale` and `source`, the model and prompt, are None where the run's vectors came ready-made.
 
     Example:
-        vectors = affexp.EmotionVectors.load("RUN_FOLDER")
-        with vectors.applied(model, "afraid", strength=0.3):
+        emotions = affexp.EmotionVectors.load("RUN_FOLDER")
+        with emotions.applied(model, "afraid", strength=0.3):
             output = model.generate(**inputs)
     """
 
@@ -65,7 +65,7 @@ class EmotionVectors:
             layer: One of `layers`. A negative number counts from the model's end.
 
         Example:
-            direction = vectors.vector("happy", 20) - vectors.vector("sad", 20)
+            direction = emotions.vector("happy", 20) - emotions.vector("sad", 20)
         """
         names = [caseless(name) for name in self.labels]
         if (name := caseless(cell_text(label))) not in names:
@@ -80,7 +80,7 @@ class EmotionVectors:
             layer: Their layer, as for `vector`.
 
         Example:
-            pooled = vectors.scores(result.activations(vectors.layer))
+            pooled = emotions.scores(result.activations(emotions.layer))
         """
         place, width = self.place(layer), self.vectors.shape[2]
         if np.shape(activations)[-1:] != (width,):
@@ -94,7 +94,7 @@ class EmotionVectors:
             label, layer: As for `vector`.
 
         Example:
-            hidden = hidden + 0.3 * torch.from_numpy(vectors.push("calm"))
+            hidden = hidden + 0.3 * torch.from_numpy(emotions.push("calm"))
         """
         return self._scale.norms[self.place(layer)] * unit_rows(self.vector(label, layer))
 
@@ -109,10 +109,11 @@ class EmotionVectors:
             strength: A share of the layer's typical norm. A negative one steers away.
 
         Example:
-            with vectors.applied(model, "afraid", 0.3):
+            with emotions.applied(model, "afraid", 0.3):
                 output = model.generate(**inputs)
         """
         from affexp.lm.direction import Direction
+        from affexp.lm.loading import text_config
         from affexp.lm.sites import find_blocks
 
         pushes = {self.layers[self.place(layer)]: self.push(label, layer)}
@@ -122,7 +123,7 @@ class EmotionVectors:
             raise AffexpError("Give the model itself, as `from_pretrained` returns it.")
         body = model.get_encoder() if model.config.is_encoder_decoder else model
         path: Any = self.source and self.source.settings["model"].get("blocks")
-        found = len(find_blocks(body, path)), body.config.get_text_config().hidden_size
+        found = len(find_blocks(body, path)), text_config(body).hidden_size
         if found != (shape := (self.depth, self.vectors.shape[2])):
             raise AffexpError(
                 "These vectors are for a model of {} layers and width {}, but this one has {} and "
@@ -170,7 +171,7 @@ class EmotionVectors:
             folder: The run's folder, or its vectors.safetensors.
 
         Example:
-            vectors = affexp.EmotionVectors.load("RUN_FOLDER")
+            emotions = affexp.EmotionVectors.load("RUN_FOLDER")
         """
         given = Path(os.path.expanduser(folder))  # noqa: PTH111 (Path raises on an unknown user)
         path = given if given.is_file() else given / FILE

@@ -71,6 +71,7 @@ def analyse(study: Study, order: np.ndarray) -> Findings:
         "vector_own_words": pd.DataFrame(own).iloc[order].reset_index(drop=True),
     }
     metrics = {
+        "vectors/steering_own_shift": np.diagonal(shifts.fitted).mean(),
         "vectors/steering_shift": own_shift(shifts.fitted),
         "vectors/perplexity": shifts.perplexity,
         "vectors/perplexity_ratio": float(np.median(shifts.fitted_cost)),

@@ -52,7 +52,7 @@ def draw_accuracy(table: pd.DataFrame) -> Figure:
     for column, (name, colour, style) in _RIVALS.items():
         if column in table:
             axes.axhline(table[column].iloc[0], color=colour, ls=style, lw=1, label=name)
-    axes.set(xlabel="Layer", ylabel="Held-out accuracy, mean over labels", ylim=(0, None))
+    axes.set(xlabel="Layer", ylabel="Held-out accuracy", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside upper center", ncols=3, columnspacing=1.2)
     return figure
