@@ -61,6 +61,7 @@ class PromptedModel:
             asdict(self.question),
             protocol.model_dump(include={"pooling", "site", "max_text_tokens"}),
             answer[protocol.answer],
+            *(self.checkpoint.chat_key if self.question.chat else ()),
         )
 
     # transformers takes seconds to import, and a cached run does without it.
