@@ -9,6 +9,7 @@ from affexp.analyses.caching import cached
 from affexp.analyses.ratings.names import find_rating
 from affexp.analyses.rivals import rival_vectors
 from affexp.errors import Undefined
+from affexp.numerics.geometry.outliers import without_outliers
 from affexp.numerics.inference.jackknife import Groups
 from affexp.numerics.ridge.fits import NestedFit, blend, nested_fit
 from affexp.study.stages import Study
@@ -87,7 +88,8 @@ def ratings_key(study: Study) -> object:
 
 @cached(data=ratings_key)
 def layer_fit(study: Study, layer: int) -> NestedFit:
-    return nested_fit(study.readings.layer(layer), rating_targets(study).values, study.folds)
+    x = without_outliers(study.readings.layer(layer))
+    return nested_fit(x, rating_targets(study).values, study.folds)
 
 
 @cached(data=ratings_key)

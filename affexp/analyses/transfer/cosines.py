@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.transfer.tasks import Task
+from affexp.analyses.transfer.tasks import Task, vectors_of
 from affexp.numerics.scaling import standardizer
 from affexp.results import Findings
 from affexp.study.activations import Activations
@@ -15,7 +15,10 @@ from affexp.study.stages import Study
 def cosine_findings(study: Study, second: Activations, task: Task, chosen: int) -> Findings:
     """The mean cosine of matching and of mismatched emotions, and all of them in layer `chosen`."""
     layers: Sequence[int] = study.layers
-    cosines = {one: _cosines(study.readings.layer(one), second.layer(one), task) for one in layers}
+    cosines = {
+        one: _cosines(vectors_of(study.readings, one), vectors_of(second, one), task)
+        for one in layers
+    }
     same = np.eye(len(task.names), dtype=bool)
     series = {
         name: {layer: float(matrix[part].mean()) for layer, matrix in cosines.items()}

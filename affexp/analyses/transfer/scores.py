@@ -9,7 +9,7 @@ from affexp.analyses.caching import cached
 from affexp.analyses.rivals import rival_vectors, rivals
 from affexp.analyses.transfer.cosines import cosine_findings
 from affexp.analyses.transfer.second import Second, read_second, second_corpus
-from affexp.analyses.transfer.tasks import Task, label_task, layer_readout, rating_task
+from affexp.analyses.transfer.tasks import Task, label_task, layer_readout, rating_task, vectors_of
 from affexp.analyses.verdicts.effects import selection_note
 from affexp.console import with_progress
 from affexp.data.corpus import FeatureSet
@@ -98,10 +98,10 @@ def _findings(study: Study, second: Activations, task: Task) -> Findings:
     fits, curve = {}, {}
     for layer in with_progress(_claim(task.rating).capitalize(), study.layers):
         fits[layer] = layer_readout(study, task.targets, layer)
-        curve[layer] = task.value(task.predict(fits[layer], second.layer(layer)))
+        curve[layer] = task.value(task.predict(fits[layer], vectors_of(second, layer)))
     # The second corpus has no say in this choice.
     layer = min(fits, key=lambda layer: fits[layer].errors.mean())
-    scores = {"model": task.scores(task.predict(fits[layer], second.layer(layer)))}
+    scores = {"model": task.scores(task.predict(fits[layer], vectors_of(second, layer)))}
     for name in rivals(study.readings, second):
         own, other = rival_vectors(name, study.readings, second)
         scores[name] = task.scores(task.predict(frozen_fit(own, task.targets, study.folds), other))
@@ -134,10 +134,10 @@ def _findings(study: Study, second: Activations, task: Task) -> Findings:
 def _agreement(study: Study, second: Activations, task: Task, fit: FrozenFit, layer: int) -> float:
     fitted = ~np.isnan(task.targets[:, 0])
     return agreement_p(
-        study.readings.layer(layer)[fitted],
+        vectors_of(study.readings, layer)[fitted],
         task.targets[fitted],
         fit.weights[task.columns],
-        second.layer(layer)[task.items],
+        vectors_of(second, layer)[task.items],
         task.truth,
         study.settings.analysis.permutations,
         study.settings.seed,

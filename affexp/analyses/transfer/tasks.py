@@ -11,8 +11,10 @@ from affexp.cache import content_key
 from affexp.errors import Undefined
 from affexp.numerics.calibration.detection import auc
 from affexp.numerics.calibration.readout import Matrix
+from affexp.numerics.geometry.outliers import without_outliers
 from affexp.numerics.inference.jackknife import Groups, Score
 from affexp.numerics.ridge.fits import FrozenFit, frozen_fit
+from affexp.study.activations import Activations
 from affexp.study.stages import Study
 
 
@@ -103,7 +105,11 @@ def rating_task(study: Study, second: Second, name: str) -> Task:
     )
 
 
+def vectors_of(readings: Activations, layer: int) -> np.ndarray:
+    return without_outliers(readings.layer(layer))
+
+
 @cached(data=lambda study: (study.readings.key, study.folds))
 def layer_readout(study: Study, targets: np.ndarray, layer: int) -> FrozenFit:
     """Nothing of the second corpus enters it, so one fit serves any number of them."""
-    return frozen_fit(study.readings.layer(layer), targets, study.folds)
+    return frozen_fit(vectors_of(study.readings, layer), targets, study.folds)

@@ -122,7 +122,7 @@ def test_steering_follows_a_rating_of_a_corpus_without_labels(tiny_model, tiny_s
     frame = rated_frame().drop(columns="label")
     affexp.analyse(frame, steering=steering, **sections).save(tmp_path)
     vector = affexp.Direction.load(tmp_path / "direction.safetensors").vectors[1]
-    settings = make_settings(**sections | {"dataset": BOTH | {"name": "file"}})
+    settings = make_settings(steering=steering, **sections | {"dataset": BOTH | {"name": "file"}})
     weights = layer_fit(prepare(settings, from_frame(frame, settings.dataset)), 1).weights[0]
     assert np.corrcoef(vector, weights.mean(axis=0))[0, 1] == pytest.approx(1)
     with pytest.raises(AffexpError, match="steering.direction to valence or arousal"):

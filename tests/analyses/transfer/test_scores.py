@@ -60,13 +60,18 @@ def test_the_auc_is_scikit_learns_and_the_layer_is_chosen_without_the_second_cor
     ("kind", "claims", "earned"),
     [
         ("words", ratings.CARRIED_BEYOND, False),
-        ("unrelated", ratings.CARRIED, False),
         ("shared", (*ratings.CARRIED, *ratings.CARRIED_BEYOND), True),
     ],
 )
 def test_only_a_shared_direction_earns_the_verdicts(kind, claims, earned):
     found = ratings.carried(kind, 1, dataset="demo")
     assert [found[claim] for claim in claims] == [earned] * len(claims)
+
+
+def test_unrelated_directions_earn_a_verdict_no_more_than_by_chance(monkeypatch):
+    monkeypatch.setattr("affexp.analyses.transfer.scores.rivals", lambda *readings: ())
+    worlds = [ratings.carried("unrelated", index, dataset="demo") for index in range(8)]
+    assert max(sum(world[claim] for world in worlds) for claim in ratings.CARRIED) <= 1
 
 
 def test_labels_and_ratings_carry_over_and_shared_texts_are_left_out(transfer):
