@@ -54,7 +54,8 @@ def read_texts_or_chats(
         if table and "messages" in table.header:
             chats = table.column(table.header.index("messages"))
             for number, chat in zip(table.numbers, chats, strict=True):
-                found[place] = as_text_or_chat(chat, place := f"{name}, {table.unit} {number}")
+                place = f"{name}, {table.unit} {number}"
+                found[place] = as_text_or_chat(chat, place)
         elif table and {"role", "content"} <= set(table.header):
             roles, contents = (table.column(table.header.index(key)) for key in Message._fields)
             chat = [{"role": r, "content": c} for r, c in zip(roles, contents, strict=True)]

@@ -84,7 +84,7 @@ class Pusher:
                 for rows in (slice(n, n + step) for n in range(0, len(pushes), step)):
                     logits = self._logits(ids, ends, pushes[rows], self._widens)
                     scores = logits[:, columns, tokens] - logits.logsumexp(-1)[:, columns]
-                    np.add.at(totals, (rows, items), scores.cpu().numpy())
+                    np.add.at(totals[rows].T, items, scores.cpu().numpy().T)
                 advance(len(ends))
         require_finite(totals)
         return totals
