@@ -127,10 +127,10 @@ METRICS = (
     Headline("vectors/accuracy", _VECTORS, "Held-out accuracy", ".1%", "Vector accuracy"),
     Headline("vectors/words_accuracy", _VECTORS, "The same from words", ".1%"),
     Headline("vectors/steering_top3", _VECTORS, "Own word in the top 3", ".1%", "Own word top 3"),
-    Headline("vectors/steering_top3_random", _VECTORS, "The same for random directions", ".1%"),
-    Headline("vectors/perplexity_ratio", _VECTORS, "Perplexity, steered over unsteered", ".2f"),
-    Headline("vectors/<norms>/valence_r", _VECTORS, "Best component's |r|, <norms> valence", ".2f"),
-    Headline("vectors/<norms>/arousal_r", _VECTORS, "Best component's |r|, <norms> arousal", ".2f"),
+    Headline("vectors/steering_top3_random", _VECTORS, "With random directions", ".1%"),
+    Headline("vectors/perplexity_ratio", _VECTORS, "Factor on perplexity", ".2f"),
+    Headline("vectors/<norms>/valence_r", _VECTORS, "Valence |r|, <norms>", ".2f"),
+    Headline("vectors/<norms>/arousal_r", _VECTORS, "Arousal |r|, <norms>", ".2f"),
 )
 SERIES = (
     Headline("probe_accuracy", _MODEL, "Mean pair accuracy"),

@@ -8,6 +8,7 @@ from affexp.results import Findings
 _FILES = {
     *(RECORD, "metrics.json", "prompt.txt", "report.html"),
     *("predictor.json", "predictor.safetensors", "direction.safetensors"),
+    *("ratings.json", "ratings.safetensors"),
 }
 _TABLES = {"layers", "predictions", "classes", "norms", "coordinates", "dissimilarity", "verdicts"}
 _TABLES |= {"dissimilarity_equal_sizes"}

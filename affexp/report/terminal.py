@@ -24,7 +24,8 @@ def print_outcome(outcome: Outcome) -> None:
     intervals = any(interval for rows in groups.values() for *_, interval in rows)
     table = _table(
         Column("", style="bold", max_width=20),
-        Column("Metric"),
+        # A group is one row, so a title that wrapped would stand beside another's value.
+        Column("Metric", no_wrap=True),
         Column("Value", justify="right", no_wrap=True),
         Column("Interval" if intervals else "", no_wrap=True),
     )

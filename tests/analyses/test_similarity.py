@@ -22,6 +22,14 @@ def test_labels_meet_by_name_and_flat_layers_are_left_out():
     assert found.tables["similarity"]["first_layer"].tolist() == [0, 0, 4, 4]
 
 
+def test_labels_meet_by_word_form():
+    matrix = noise(5)
+    first = run_of({0: matrix}, ["anger", "fear", "joy", "sadness", "surprise"])
+    second = run_of({0: matrix}, ["angry", "afraid", "joyful", "Sad", "tired"])
+    found = compare_geometries(first, second, 19, 0).metrics
+    assert (found["similarity/labels"], found["similarity/best_rho"]) == (4, pytest.approx(1))
+
+
 def test_labels_that_differ_only_in_case_stay_apart():
     run = run_of({0: noise(4)}, "aAbc")
     assert compare_geometries(run, run, 19, 0).metrics["similarity/labels"] == 4

@@ -2,9 +2,10 @@
 
   python -m affexp.predict run=RUN_FOLDER input=texts.csv output=scored.csv
 
-  run=FOLDER               a run's folder, which holds predictor.json
+  run=FOLDER               a run's folder, which holds predictor.json or ratings.json
   input=FILE               the texts: CSV, TSV, JSON Lines, JSON, Parquet or xlsx
-  output=FILE.csv          gets row, text, emotion, confidence, valence and arousal
+  output=FILE.csv          gets row, text, emotion, confidence, valence and arousal,
+                           and for a run of rated texts, each of its ratings
   text_column=NAME         where the column of texts is not found by its name
   device=auto              or cpu, mps, cuda, cuda:N
   model=FOLDER             the new place of a model folder that has moved
@@ -16,6 +17,9 @@ Valence and arousal are estimates on the scale of the run's primary norms: by de
 """
 
 import glob
+import json
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from affexp.cli.commands.frame import run_command
@@ -23,7 +27,7 @@ from affexp.cli.commands.output import write_output
 from affexp.console import say
 from affexp.errors import AffexpError
 
-_HEADER = rb'^("file",)?"row","text","emotion","confidence","valence","arousal"\n'
+_EMOTION = '"emotion","confidence","valence","arousal".*'
 
 
 def main() -> None:
@@ -64,5 +68,15 @@ def _score_file(
         return csv_bytes(table)
 
     inputs = [source, *map(Path, glob.glob(str(source), recursive=True))]  # noqa: PTH207
-    write_output(target, scored, mark=_HEADER, inputs=inputs)
+    write_output(target, scored, mark=_header(Path(run).expanduser()), inputs=inputs)
     say(f"Wrote {target}")
+
+
+def _header(run: Path) -> bytes:
+    """The header of an earlier output: with emotions, or with this run's ratings alone."""
+    kinds = [_EMOTION]
+    # A card that is missing or damaged is reported when the predictor is read.
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        names = json.loads((run / "ratings.json").read_bytes())["ratings"]
+        kinds.append(",".join(f'"(rating_)?{re.escape(name)}"' for name in names))
+    return f'^("file",)?"row","text",({"|".join(kinds)})\n'.encode()

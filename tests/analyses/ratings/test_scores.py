@@ -7,6 +7,7 @@ from affexp.analyses.ratings.fits import layer_fit
 from affexp.analyses.steering.directions import unit_directions
 from affexp.analyses.uncertainty.own_texts import NEW, OwnTexts
 from affexp.api.checks import prepare
+from affexp.cli.commands import predict
 from affexp.data.sources import from_frame
 from affexp.errors import AffexpError
 from affexp.settings import make_settings
@@ -100,6 +101,12 @@ def test_a_run_without_labels_saves_reopens_and_predicts(tiny_model, tmp_path, m
     new = rated_frame(30, seed=1)
     found = affexp.predict_emotions(tmp_path, new["text"])["valence"]
     assert found.corr(new["Valence"]) > 0.7 and abs((found - new["Valence"]).mean()) < 0.3
+    new[:2].to_csv(tmp_path / "new.csv")
+    arguments = [f"run={tmp_path}", f"input={tmp_path}/new.csv", f"output={tmp_path}/scored.csv"]
+    monkeypatch.setattr("sys.argv", ["predict", *arguments])
+    for _ in ("written", "replaced"):
+        predict.main()
+        assert pd.read_csv(tmp_path / "scored.csv")["valence"].tolist() == pytest.approx(found[:2])
     monkeypatch.setattr(OwnTexts, "find", lambda self, texts: np.full(len(texts), NEW))
     refitted = affexp.predict_emotions(tmp_path, frame["text"][:20])["valence"]
     assert 0.01 < np.abs(refitted - own["valence"][:20]).mean() < 0.4
