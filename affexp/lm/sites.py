@@ -17,8 +17,9 @@ _ATTENTION = (
     *("linear_attn", "mamba", "conv", "temporal_block"),
 )
 _MLP = ("mlp", "feed_forward", "ffn", "block_sparse_moe", "fc2", "layer.1.DenseReluDense")
-# Where a block has both of these, each sub-layer's output is normalised before it is added.
-_POST_NORMS = ("post_attention_layernorm", "post_feedforward_layernorm")
+# Where a block has a norm after its MLP, each sub-layer's output is normalised before it is added.
+_ATTENTION_NORMS = ("post_attention_layernorm", "post_self_attn_layernorm")
+_MLP_NORMS = ("post_feedforward_layernorm",)
 
 
 def find_blocks(body: Any, path: str | None) -> list[nn.Module]:
@@ -47,8 +48,8 @@ def find_sites(model: LanguageModel, site: str) -> list[nn.Module]:
     blocks = find_blocks(model.body, model.settings.blocks)
     if site == "block":
         return blocks
-    attention = _sublayers(blocks, model.settings.attention_module, _POST_NORMS[0], _ATTENTION)
-    mlp = _sublayers(blocks, model.settings.mlp_module, _POST_NORMS[1], _MLP)
+    attention = _sublayers(blocks, model.settings.attention_module, _ATTENTION_NORMS, _ATTENTION)
+    mlp = _sublayers(blocks, model.settings.mlp_module, _MLP_NORMS, _MLP)
     _require_residual_sum(model, blocks, attention, mlp)
     return attention if site == "attention" else mlp
 
@@ -78,7 +79,7 @@ def _config_at(body: Any, path: str) -> type:
 
 
 def _sublayers(
-    blocks: list[nn.Module], chosen: str | None, post_norm: str, usual: Sequence[str]
+    blocks: list[nn.Module], chosen: str | None, norms: Sequence[str], usual: Sequence[str]
 ) -> list[nn.Module]:
     """A module of each block: the chosen one where a block has it, and else the usual one."""
     inside = [dict(block.named_modules()) for block in blocks]
@@ -86,7 +87,7 @@ def _sublayers(
         raise _no_sublayers(blocks[0], f"No block has a module {chosen!r}")
     found = []
     for layer, modules in enumerate(inside):
-        names = [post_norm] if all(name in modules for name in _POST_NORMS) else usual
+        names = [*norms, *usual] if _MLP_NORMS[0] in modules else usual
         name = next((name for name in (chosen, *names) if name and name in modules), None)
         if name is None:
             cause = f"Block {layer} is not one attention or recurrent layer and one MLP"

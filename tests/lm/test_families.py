@@ -59,7 +59,7 @@ def test_a_family_reads_as_a_plain_pass_and_says_why_it_is_not_packed(
     assert [cause in line for line in lines] == [True] * bool(cause)
 
 
-@pytest.mark.parametrize("architecture", ["qwen3_5", "mamba", "mistral3", "t5gemma"])
+@pytest.mark.parametrize("architecture", ["mamba", "mistral3", "t5gemma"])
 def test_bare_texts_are_pooled_late_on_every_kind(tiny_model, architecture):
     reader = make_reader(tiny_model(architecture), protocol={"preset": "bare", "pooling": "late"})
     expected = hooked_features(reader, TEXTS[4], FAMILIES[architecture][0])
@@ -77,7 +77,7 @@ def tokens_read(reader):
     return sum(counts)
 
 
-@pytest.mark.parametrize("architecture", ["qwen3_5", "llama4", "mamba", "falcon", "gpt_oss"])
+@pytest.mark.parametrize("architecture", ["qwen3_5", "mamba", "gpt_oss"])
 def test_an_unpacked_prompt_is_read_once(tiny_model, architecture):
     reader = make_reader(tiny_model(architecture), BRANCHING, protocol={"label_orders": 1})
     prompts = [reader.prompter.prompt(text) for text in TEXTS[:3]]

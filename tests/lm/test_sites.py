@@ -7,7 +7,7 @@ from affexp.lm.sites import find_blocks
 from tests.support.reading import make_reader, random_texts
 
 
-@pytest.mark.parametrize("architecture", ["llama", "gemma2", "gpt2", "t5", "falcon", "lfm2"])
+@pytest.mark.parametrize("architecture", ["llama", "gemma2", "gpt2", "t5", "falcon", "t5gemma"])
 def test_attention_and_mlp_sum_to_the_change_in_the_residual_stream(tiny_model, architecture):
     texts = random_texts([3, 8, 120])
     block, attention, mlp = (
