@@ -50,7 +50,7 @@ class Vocabulary:
     def vectors(self, frequencies: csr_array) -> csr_array:
         """The TF-IDF vectors of these `term_frequencies`, texts x terms."""
         columns = np.searchsorted(self.hashes, frequencies.indices).astype(np.int32)
-        known = np.append(self.hashes, -1)[columns] == frequencies.indices
+        known = np.append(self.hashes, np.int64(-1))[columns] == frequencies.indices
         columns, ends = columns[known], np.append(0, known.cumsum()).astype(np.int32)
         return csr_array(
             (frequencies.data[known] * self.idf[columns], columns, ends[frequencies.indptr]),
