@@ -91,7 +91,7 @@ def test_every_key_that_a_page_or_a_message_names_exists():
     strings = [node.value for node in nodes if isinstance(node, ast.Constant)]
     for text in [*PAGES.values(), *(one for one in strings if isinstance(one, str) and " " in one)]:
         prose = re.sub(r"```python.*?```", "", text, flags=re.DOTALL)
-        for group, key in re.findall(rf"(?<![\w./-])({groups})\.([a-z_]+)", prose):
+        for group, key in re.findall(rf"(?<![\w./-])({groups})\.([a-z_]++)(?!\()", prose):
             assert key in settings[group] or key in SUFFIXES, f"{group}.{key}"
 
 

@@ -1,4 +1,4 @@
-"""What a text gives with no model to read it in context: its words, their embeddings, its length."""
+"""What a text gives with no layer to read it: its words, their embeddings and its length."""
 
 import numpy as np
 from scipy.sparse import csr_array

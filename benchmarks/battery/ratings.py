@@ -100,8 +100,8 @@ def coverage(index: int, dataset: str = "goemotions") -> dict[str, bool]:
 def carried(kind: str, index: int, dataset: str = "goemotions") -> dict[str, bool]:
     """Two halves of a sample, whose labels lie on a line of valence.
 
-    The line is `unrelated` between them, or `shared`, with an offset for each label. Every other world adds five axes of large
-    noise. Under `words`, there is no line, and the vectors are random word vectors.
+    The line is `unrelated` between them, or `shared`, with an offset for each label. Every other
+    world adds five axes of large noise. Under `words`, the vectors are random word vectors.
     """
     texts, draw = sample(dataset, 2 * TEXTS, index), np.random.default_rng([9, index])
     gold, side = texts.corpus.gold, draw.integers(2, size=len(texts.corpus.gold))

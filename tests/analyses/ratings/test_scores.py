@@ -132,7 +132,7 @@ def test_steering_follows_a_rating_of_a_corpus_without_labels(tiny_model, tiny_s
     settings = make_settings(steering=steering, **sections | {"dataset": BOTH | {"name": "file"}})
     weights = layer_fit(prepare(settings, from_frame(frame, settings.dataset)), 1).weights[0]
     assert np.corrcoef(vector, weights.mean(axis=0))[0, 1] == pytest.approx(1)
-    with pytest.raises(AffexpError, match="steering.direction to valence or arousal"):
+    with pytest.raises(AffexpError, match="direction to valence or arousal"):
         affexp.analyse(frame, steering=steering | {"direction": "probe"}, **sections)
 
 

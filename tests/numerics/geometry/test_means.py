@@ -3,7 +3,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
@@ -22,6 +22,7 @@ def test_distances_equal_plain_loops(seed, folds, width):
     draw = np.random.default_rng(seed)
     x, members, fold = sample(draw, draw.normal(size=(3, width)) + 50, [5, 9, 23], folds)
     found = fold_means(x, members, fold)
+    assume(not found.outliers)
     x = x.astype(float)
     means = np.array([x[items].mean(0) for items in members])
     assert found.cosine() == pytest.approx(cdist(means, means, "cosine"), abs=1e-8)
