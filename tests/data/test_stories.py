@@ -58,10 +58,12 @@ def test_valence_and_arousal_can_be_told_apart(corpus):
     assert quadrants.min(axis=None) >= 4
 
 
-def test_length_barely_differs_between_emotions(stories):
-    means = stories.groupby("label")["words"].transform("mean")
-    assert (means - stories["words"].mean()).abs().max() < 2
-    assert means.var() / stories["words"].var() < 0.1
+def test_length_does_not_follow_the_emotion(stories):
+    # Within topics, where the lengths vary least, and so the test is sharpest.
+    words = stories["words"] - stories.groupby("topic")["words"].transform("mean")
+    by_emotion = [some for _, some in words.groupby(stories["label"])]
+    assert stats.f_oneway(*by_emotion).pvalue > 0.05
+    assert max(abs(some.mean()) for some in by_emotion) < 0.5
 
 
 def test_person_does_not_follow_the_emotion(stories):
