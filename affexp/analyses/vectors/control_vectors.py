@@ -1,7 +1,7 @@
 """The vectors as llama.cpp's control vectors: a GGUF file for each label."""
 
 import re
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from affexp.analyses.vectors.saved import FORMAT, EmotionVectors
@@ -9,6 +9,7 @@ from affexp.cache import content_key
 from affexp.errors import Undefined
 
 _NAME_CHARACTERS = 48
+_WINDOWS_DEVICE = re.compile("con|prn|aux|nul|(com|lpt)[1-9¹²³]")
 _MEANING = (
     "The emotion vector of this label, as long as the layer's typical activation. direction.N is "
     "added to the output of block N, counted from 0, so the scale is affexp's strength."
@@ -22,7 +23,7 @@ def file_name(label: str) -> str:
     where the file system ignores case.
     """
     stem = re.sub(r"[^\w-]+", "_", label.lower())[:_NAME_CHARACTERS].lstrip("-")
-    if stem != label or PureWindowsPath(stem).is_reserved():
+    if stem != label or _WINDOWS_DEVICE.fullmatch(stem):
         stem += f"_{content_key(label)[:8]}"
     return f"vectors/{stem}.gguf"
 
