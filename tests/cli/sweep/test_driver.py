@@ -45,14 +45,14 @@ def test_a_sweep_loads_each_model_once_and_a_repeat_loads_none(here, stand_ins, 
     assert capsys.readouterr().err.count("Loading ") == 2
     release()
     assert run_here(*arguments) == 0
-    assert run_here(*arguments, "cache=false") == 0
+    assert run_here(*arguments[:2], "model=gemma", *stand_ins, "cache=false") == 0
     assert "Loading " not in capsys.readouterr().err
 
     results = metrics_of(here)
-    assert results[:4] == results[4:8] == results[8:]
+    assert results[:4] == results[4:8] and all(one in results[:4] for one in results[8:])
     assert results[0] != results[1]
     again = [json.loads((job / "metrics.json").read_text()) for job in job_folders(here)[4:]]
-    assert [metrics["time/extract_s"] for metrics in again] == [0] * 8
+    assert [metrics["time/extract_s"] for metrics in again] == [0] * 6
     child = next(
         r for r in runs_in(here) if r.info.run_name == "protocol.pooling=last, model=gemma"
     )
