@@ -105,7 +105,7 @@ def trace_emotions(
 
     Example:
         trace = trace_emotions("RUN_FOLDER", "The door opened, and nobody was there.")
-        trace.nlargest(3, "afraid")
+        trace.nlargest(3, "frightened")
     """
     vectors, sources = EmotionVectors.load(folder), {"text": as_text_or_chat(text, "text")}
     layers = [vectors.layers[vectors.place(layer)]]

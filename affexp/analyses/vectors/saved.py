@@ -39,7 +39,7 @@ class EmotionVectors:
 
     Example:
         emotions = affexp.EmotionVectors.load("RUN_FOLDER")
-        with emotions.applied(model, "afraid", strength=0.3):
+        with emotions.applied(model, "frightened", strength=0.3):
             output = model.generate(**inputs)
     """
 
@@ -109,7 +109,7 @@ class EmotionVectors:
             strength: A share of the layer's typical norm. A negative one steers away.
 
         Example:
-            with emotions.applied(model, "afraid", 0.3):
+            with emotions.applied(model, "frightened", 0.3):
                 output = model.generate(**inputs)
         """
         from affexp.lm.direction import Direction
