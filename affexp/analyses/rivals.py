@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from affexp.analyses.uncertainty.terms import Vocabulary, term_frequencies, vocabulary
 from affexp.numerics.calibration.readout import Matrix
+from affexp.numerics.geometry.outliers import without_outliers
 from affexp.study.activations import Activations
 
 MOST_TERMS = 50_000
@@ -17,13 +18,17 @@ def rivals(*readings: Activations) -> tuple[str, ...]:
     if any(one.texts is None for one in readings):
         return ()
     embedded = all(one.embeddings for one in readings)
-    return ("words", "length", *(["embeddings"] if embedded else []))
+    return ("words", "length", *(["embeddings", "joint"] if embedded else []))
 
 
 def rival_vectors(name: str, *readings: Activations) -> list[Matrix]:
     """One rival's vectors for each of the readings. The first alone decides the vocabulary."""
     if name == "embeddings":
-        return [one.embeddings() for one in readings if one.embeddings]
+        return [without_outliers(one.embeddings()) for one in readings if one.embeddings]
+    if name == "joint":
+        # A layer that merely holds both would beat each of them, and a blend of their fits too.
+        parts = (rival_vectors(part, *readings) for part in ("embeddings", "length"))
+        return [np.hstack(both) for both in zip(*parts, strict=True)]
     if name == "length":
         return [_lengths(one) for one in readings]
     frequencies = [term_frequencies(one.texts or ()) for one in readings]

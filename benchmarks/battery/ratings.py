@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.stats import zscore
 
 from affexp.analyses.ratings.fits import layer_fit
 from affexp.analyses.transfer.scores import transfer_to
@@ -33,11 +34,12 @@ def word_vectors(texts: Sample, draw: np.random.Generator) -> World:
 
 
 def knowing_words(texts: Sample, draw: np.random.Generator) -> World:
-    """As trained embeddings do, the words' vectors know what each word adds to the rating."""
+    """The words' vectors know what each word adds to the rating, and the layers also the length."""
     table = draw.standard_normal((len(texts.words), WIDTH), np.float32)
     embedded = texts.shares @ table
-    valence = embedded[:, 0] + 0.5 * embedded[:, 0].std() * draw.standard_normal(len(embedded))
-    vectors = layers(embedded / embedded.std(), draw, noise=0.1)
+    held = zscore(np.column_stack([embedded, np.log([len(t.split()) for t in texts.corpus.texts])]))
+    valence = held[:, 0] + 0.5 * held[:, -1] + 0.5 * draw.standard_normal(len(held))
+    vectors = layers(held, draw, noise=0.1)
     return vectors, {"valence": valence}, {"embeddings": lambda: embedded}
 
 
@@ -48,11 +50,11 @@ def plane(texts: Sample, draw: np.random.Generator, shuffle: bool = False) -> Wo
     return layers(_padded(0.7 * truth), draw), {"valence": valence, "arousal": arousal}, {}
 
 
-def v_shape(texts: Sample, draw: np.random.Generator) -> World:
+def v_shape(texts: Sample, draw: np.random.Generator, mean: float = 0, error: float = 0.5) -> World:
     """Arousal is the size of a valence that is rated with error, and the vectors hold both."""
-    valence = draw.standard_normal(len(texts.corpus.gold))
+    valence = mean + draw.standard_normal(len(texts.corpus.gold))
     truth = np.column_stack([valence, 1.5 * np.abs(valence)])
-    valence, arousal = (truth + 0.5 * draw.standard_normal(truth.shape)).T
+    valence, arousal = (truth + [error, 0.5] * draw.standard_normal(truth.shape)).T
     return layers(_padded(1.5 * truth), draw), {"valence": valence, "arousal": arousal}, {}
 
 
@@ -167,6 +169,18 @@ CASES = (
         _ALL[:3],
         worlds=200,
         held_out=True,
+    ),
+    Case(
+        "ratings: a V, poorly rated",
+        partial(world, partial(v_shape, error=1), items=200),
+        (BEYOND_VALENCE,),
+        worlds=200,
+    ),
+    Case(
+        "ratings: a V off the mean, 3,000 texts",
+        partial(world, partial(v_shape, mean=0.7, error=0.3), items=3000),
+        (BEYOND_VALENCE,),
+        worlds=40,
     ),
     Case("ratings: a plane", partial(world, plane), present=_ALL),
     Case("ratings: interval", coverage, covered=("r",)),

@@ -28,16 +28,26 @@ def beyond_valence(study: Study, targets: Targets, models: list[Blended]) -> Fin
     def r(*series: np.ndarray) -> Estimate:
         return groups.estimate_r(groups.correlation(*series))
 
-    pair = models[arousal].blend[known], targets.values[known, arousal]
-    predicted = np.column_stack([models[one].blend[known] for one in curves])
+    # Cut off at 0, a predicted curve would lack what predicted arousal still has of it.
+    pair = models[arousal].linear[known], targets.values[known, arousal]
+    predicted = np.column_stack([models[one].linear[known] for one in curves])
     rated = targets.values[known][:, curves]
     partial = r(*pair, np.hstack([predicted, rated]))
 
     # Valence, and the one curve of it that arousal follows. An instrument must be readable.
     slopes = np.linalg.lstsq(rated - rated.mean(axis=0), pair[1])[0]
     mixes = np.array([[1, 0], [0, slopes[1]], [0, slopes[2]]])
-    mixes = mixes[:, [r(predicted @ mix, rated @ mix).p < alpha for mix in mixes.T]]
+    readable = [r(predicted @ mix, rated @ mix).p < alpha for mix in mixes.T]
+    mixes = mixes[:, readable]
     strict = r(*without_common(*pair, predicted @ mixes, rated @ mixes))
     p = max(r(*pair).p, partial.p, strict.p)
     evidence = f"partial r = {partial:.2f}; {strict:.2f} with the errors in valence allowed for"
+    for what, column, used in zip(
+        ("valence", "the size of valence"), (0, 2), readable, strict=True
+    ):
+        link = r(pair[1], rated[:, column])
+        # Two thirds of the interval's reach, since to overlook this link is the costly mistake.
+        if not used and abs(link.value) > (link.high - link.low) / 3:
+            evidence = f"arousal follows {what}, which is predicted too poorly to be taken out"
+            p = 1.0
     return Findings(partial.metrics(metric), verdicts=(Verdict(claim, p < alpha, evidence, p=p),))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import kurtosis
 
 from affexp.analyses.caching import cached
 from affexp.analyses.ratings.names import find_rating
@@ -15,6 +16,8 @@ from affexp.numerics.ridge.fits import NestedFit, blend, nested_fit
 from affexp.study.stages import Study
 
 LEAST_ITEMS = 30
+# Excess kurtosis. That of EmoBank's ratings is under 4.
+_HEAVY_TAILS = 10
 # An item of one fold helps to fit the predictions of the others, which at worst doubles a variance.
 _CROSS_FIT_VARIANCE = 2
 
@@ -37,11 +40,13 @@ class Blended:
     """One target's held-out departures from the training mean; NaN where it is missing.
 
     `each` is fits x items, `blend` mixes the fits by `weights`, folds x fits, and `best` takes the
-    single best fit. The training folds choose both. All stay in the training folds' range.
+    single best fit. The training folds choose both. All stay in the training folds' range, but for
+    `linear`, which is the blend without that limit.
     """
 
     each: np.ndarray
     blend: np.ndarray
+    linear: np.ndarray
     best: np.ndarray
     weights: np.ndarray
 
@@ -80,6 +85,17 @@ def why_unusable(study: Study, values: np.ndarray) -> str | None:
     return None
 
 
+def tail_remarks(name: str, values: np.ndarray) -> tuple[str, ...]:
+    """A remark where a few extreme ratings decide r. A rare yes among noes is no such tail."""
+    known = values[~np.isnan(values)]
+    if len(set(known)) == 2 or kurtosis(known) < _HEAVY_TAILS:
+        return ()
+    return (
+        f"A few extreme values, from {known.min():g} to {known.max():g}, decide the r of {name}, so "
+        'its intervals are too narrow. Empty any that mean "missing", or use ranks or logarithms.',
+    )
+
+
 def ratings_key(study: Study) -> object:
     """All that decides the fits, for `cached`."""
     readings = study.readings
@@ -104,7 +120,7 @@ def blended(fits: Sequence[NestedFit], target: int, y: np.ndarray, folds: np.nda
     known, means = ~np.isnan(y), fits[0].means[target]
     found = Blended(
         np.full((len(fits), len(y)), np.nan),
-        *np.full((2, len(y)), np.nan),
+        *np.full((3, len(y)), np.nan),
         np.empty((len(means), len(fits))),
     )
     for fold, mean in enumerate(means):
@@ -118,7 +134,8 @@ def blended(fits: Sequence[NestedFit], target: int, y: np.ndarray, folds: np.nda
         inner_means = (sums.sum() - sums) / (counts.sum() - counts)
         found.weights[fold], best = blend(within[:, train], y[train] - inner_means[folds[train]])
         found.each[:, test], found.best[test] = within[:, test], within[best, test]
-        found.blend[test] = (found.weights[fold] @ predictions[:, test]).clip(*limits)
+        found.linear[test] = found.weights[fold] @ predictions[:, test]
+        found.blend[test] = found.linear[test].clip(*limits)
     return found
 
 

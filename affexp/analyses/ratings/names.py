@@ -1,5 +1,6 @@
 """Which of a corpus's ratings is which, by the usual names of their columns."""
 
+import re
 from collections.abc import Collection
 
 from affexp.data.cells import fold, letters
@@ -22,10 +23,15 @@ def find_rating(wanted: str, names: Collection[str]) -> str | None:
 
 
 def _meaning(name: str) -> str:
-    return _AXES.get(letters(name), letters(name))
+    return _AXES.get(_plain(name), _plain(name))
 
 
 def rating_title(name: str) -> str:
     """The name, with its meaning where it is short for one: "v (valence)"."""
-    axis = _AXES.get(letters(name), "")
+    axis = _AXES.get(_plain(name), "")
     return name if axis in name else f"{name} ({axis})"
+
+
+def _plain(name: str) -> str:
+    """The name's letters, without a scale at its end such as "1-9"."""
+    return letters(re.sub(r"\d+ ?(-|to) ?\d+$", "", name))

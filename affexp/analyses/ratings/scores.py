@@ -12,6 +12,7 @@ from affexp.analyses.ratings.fits import (
     layer_fit,
     rating_targets,
     rival_fit,
+    tail_remarks,
 )
 from affexp.analyses.ratings.predictor import predictor_files
 from affexp.analyses.rivals import rivals
@@ -102,16 +103,13 @@ class _Scored:
             pair = (_within(gold, values) for values in (self._model.blend[self._known], self._y))
             metrics |= groups.estimate_r(groups.correlation(*pair)).metrics("within_labels_r")
         alpha, p = study.settings.analysis.alpha, max(r.p, over_words.p, over_rival.p)
-        gains = (
-            f"gain {over_words:+.2f} over TF-IDF, and {over_rival:+.2f} over its blend with "
-            + " and ".join(name for name in self._rivals if name != "words")
-        )
+        gains = f"gain {over_words:+.2f} over TF-IDF, {over_rival:+.2f} over all fits with no layer"
         verdicts = (
             Verdict(f"rating {self._name} present", r.p < alpha, f"held-out r = {r:.2f}", p=r.p),
             Verdict(f"rating {self._name} beyond words", p < alpha, gains, p=p),
         )
         named = {f"ratings/{self._name}/{name}": value for name, value in metrics.items()}
-        return Findings(named, verdicts=verdicts)
+        return Findings(named, statements=tail_remarks(self._name, self._y), verdicts=verdicts)
 
     def by_layer(self) -> pd.DataFrame:
         estimate, rows = self._groups.estimate, []

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from affexp.analyses.caching import cached
+from affexp.analyses.ratings.fits import tail_remarks
 from affexp.analyses.rivals import rival_vectors, rivals
 from affexp.analyses.transfer.cosines import cosine_findings
 from affexp.analyses.transfer.second import Second, read_second, second_corpus
@@ -20,6 +21,8 @@ from affexp.numerics.ridge.fits import FrozenFit, frozen_fit
 from affexp.results import Findings, Omitted, Verdict, attempt
 from affexp.study.activations import Activations
 from affexp.study.stages import Study
+
+_RIVALS = {"joint": "embeddings with length"}
 
 
 def check(study: Study) -> None:
@@ -123,7 +126,8 @@ def _findings(study: Study, second: Activations, task: Task) -> Findings:
         tables={"transfer_layers": table},
     )
     if task.rating:
-        return findings
+        remarks = tail_remarks(f"the second corpus's {task.rating}", task.truth[:, 0])
+        return replace(findings, statements=remarks)
     labels = pd.DataFrame({"label": task.names, "items": task.truth.sum(axis=0, dtype=int)})
     for name, each in scores.items():
         labels["auc" if name == "model" else f"{name}_auc"] = [one.value for one in each]
@@ -150,7 +154,9 @@ def _judge(
     """The two verdicts, with their metrics under short names."""
     alpha, claim = study.settings.analysis.alpha, _claim(task.rating)
     score = (
-        task.groups.estimate_r(model) if task.rating else task.groups.estimate(model, 0.5, (0, 1))
+        task.groups.estimate_r(model)
+        if task.rating
+        else task.groups.estimate_auc(model, task.rarest)
     )
     p, note = max(score.p, agreement), "" if task.rating else selection_note(study)
     shown = "r" if task.rating else f"AUC over {len(task.names)} labels"
@@ -162,6 +168,10 @@ def _judge(
         return Findings(metrics, verdicts=(present, Verdict(f"{claim} beyond words", None, reason)))
     gains = {name: task.groups.estimate(model - other) for name, other in others.items()}
     p = max(p, *(gain.p for gain in gains.values()))
-    evidence = "gain " + ", ".join(f"{gain:+.2f} over {name}" for name, gain in gains.items())
+    closest = max(gains, key=lambda name: gains[name].p)
+    named = dict.fromkeys(("words", closest))
+    evidence = "gain " + ", ".join(
+        f"{gains[name]:+.2f} over {_RIVALS.get(name, name)}" for name in named
+    )
     beyond = Verdict(f"{claim} beyond words", p < alpha, evidence + note, p=p)
     return Findings(metrics | gains["words"].metrics("gain_over_words"), verdicts=(present, beyond))

@@ -44,6 +44,11 @@ class Task:
     def metric(self) -> str:
         return "r" if self.rating else "auc"
 
+    @property
+    def rarest(self) -> int:
+        """The number of groups in which the rarest label lies."""
+        return min(len(set(self.groups.numbers[mask])) for mask in self.truth.T > 0)
+
     def scores(self, predictions: np.ndarray) -> list[Score]:
         """For each shared target, the score of `predictions[items, targets]`."""
         pairs = zip(predictions[:, self.columns].T, self.truth.T, strict=True)
@@ -59,11 +64,8 @@ class Task:
         return float(np.mean([auc(found, truth > 0) for found, truth in pairs]))
 
     def predict(self, fit: FrozenFit, vectors: Matrix) -> np.ndarray:
-        """The second corpus's items x all targets, within the range that the run has."""
-        found = fit.predict(vectors[self.items])
-        return (
-            found.clip(np.nanmin(self.targets), np.nanmax(self.targets)) if self.rating else found
-        )
+        """The second corpus's items x all targets."""
+        return fit.predict(vectors[self.items])
 
 
 def label_task(study: Study, second: Second) -> Task:
@@ -80,7 +82,7 @@ def label_task(study: Study, second: Second) -> Task:
         targets[members] = one_hot
     truth = second.gold[:, None] == selection.label_index[columns]
     items, names = np.flatnonzero(truth.any(axis=1)), [selection.classes[one] for one in columns]
-    groups = Groups(second.source.groups[items], study.settings.analysis.alpha)
+    groups = Groups(second.source.groups[items], study.settings.analysis.alpha, tails=True)
     return Task(
         None,
         targets,
@@ -98,7 +100,7 @@ def rating_task(study: Study, second: Second, name: str) -> Task:
     if reason := why_unusable(study, targets):
         raise Undefined(reason)
     items = np.flatnonzero(~np.isnan(second.ratings[name]))
-    groups = Groups(second.source.groups[items], study.settings.analysis.alpha)
+    groups = Groups(second.source.groups[items], study.settings.analysis.alpha, tails=True)
     truth = second.ratings[name][items, None]
     return Task(
         name, targets[:, None], np.array([0]), (name,), items, truth, groups, second.source.texts

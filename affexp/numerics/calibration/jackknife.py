@@ -3,7 +3,7 @@
 import numpy as np
 
 from affexp.numerics.calibration.detection import bin_of
-from affexp.numerics.inference.jackknife import Groups, deviations
+from affexp.numerics.inference.jackknife import Groups, deviations, wilson
 
 # An item of one fold helps to fit the scores of the others, which at worst doubles a variance. This
 # much restores the coverage in benchmarks/battery. The ECE's bound has that slack already.
@@ -68,7 +68,4 @@ class Jackknife:
         variance, spread = float((deviations(left_out) ** 2).sum()), value * (1 - value)
         # A perfect score has no variance, and is worth as many trials as its rarer outcome has.
         rarer = min(self._correct.sum(), (~self._correct).sum(), self._freedom + 1)
-        pull = self._t**2 * (variance / spread if spread > 0 else 1 / rarer)
-        reach = np.sqrt(pull * spread + pull**2 / 4)
-        low, high = (value + pull / 2 + np.array([-reach, reach])) / (1 + pull)
-        return max(min(low, value), 0), min(max(high, value), 1)
+        return wilson(value, self._t**2 * (variance / spread if spread > 0 else 1 / rarer))

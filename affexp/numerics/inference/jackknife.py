@@ -50,32 +50,52 @@ class Estimate:
 class Groups:
     """Each item's group, for scores with intervals at level 1 - `alpha`.
 
-    `inflation` multiplies every variance, for scores whose items helped to fit each other.
+    `inflation` multiplies every variance, for scores whose items helped to fit each other. With
+    `tails`, a variance that rests on a few groups, as under a rare label or a skewed rating, gets
+    fewer degrees of freedom.
     """
 
-    def __init__(self, groups: np.ndarray, alpha: float, inflation: float = 1) -> None:
+    def __init__(
+        self, groups: np.ndarray, alpha: float, inflation: float = 1, tails: bool = False
+    ) -> None:
         _, self.numbers, self.sizes = np.unique(groups, return_inverse=True, return_counts=True)
         # One less than Kish's effective number of groups.
         self.freedom = max(len(groups) ** 2 / float(self.sizes @ self.sizes) - 1, 1)
-        self._widening = inflation**0.5
+        self._widening, self._alpha, self._tails = inflation**0.5, alpha, tails
         # How many of the jackknife's standard errors an interval reaches.
         self.reach = float(stdtrit(self.freedom, 1 - alpha / 2)) * self._widening
 
-    def estimate(
-        self, score: Score, chance: float = 0, limits: tuple[float, float] = (-2, 2)
-    ) -> Estimate:
-        """The interval of a score that lies within `limits`."""
-        error = max(float(np.linalg.norm(deviations(score.left_out))), ROUNDING)
-        p = 2 * stdtr(self.freedom, (chance - score.value) / error / self._widening)
-        low, high = score.value - self.reach * error, score.value + self.reach * error
-        return Estimate(score.value, max(low, limits[0]), min(high, limits[1]), min(p, 1.0))
+    def estimate(self, score: Score) -> Estimate:
+        """The interval of a score whose chance level is 0."""
+        error, freedom = self._error(score)
+        reach = error * stdtrit(freedom, 1 - self._alpha / 2)
+        p = 2 * stdtr(freedom, -score.value / error)
+        return Estimate(score.value, score.value - reach, score.value + reach, min(p, 1.0))
+
+    def estimate_auc(self, score: Score, rarest: int) -> Estimate:
+        """Wilson's interval of an AUC whose rarer kind of item lies in so many groups."""
+        error, freedom = self._error(score)
+        spread = score.value * (1 - score.value)
+        trials = spread / error**2 if spread > 0 else rarest
+        low, high = wilson(score.value, stdtrit(freedom, 1 - self._alpha / 2) ** 2 / trials)
+        p = 2 * stdtr(freedom, (1 - 2 * score.value) * trials**0.5)
+        return Estimate(score.value, low, high, min(p, 1.0))
+
+    def _error(self, score: Score) -> tuple[float, float]:
+        """The standard error, and its degrees of freedom, which with `tails` are Satterthwaite's."""
+        squares, freedom = deviations(score.left_out) ** 2, self.freedom
+        variance = max(float(squares.sum()), ROUNDING**2)
+        if self._tails:
+            unevenness = float(squares @ squares) / variance**2 - 1 / len(squares)
+            freedom = min(freedom, 2 / max(unevenness, ROUNDING))
+        return variance**0.5 * self._widening, freedom
 
     def estimate_r(self, score: Score) -> Estimate:
         """The interval of a correlation, through Fisher's z: near 1, r varies less than below."""
         value, left_out = (
             np.arctanh(np.clip(r, -_ALMOST_1, _ALMOST_1)) for r in vars(score).values()
         )
-        z = self.estimate(Score(float(value), left_out), limits=(-np.inf, np.inf))
+        z = self.estimate(Score(float(value), left_out))
         return Estimate(score.value, float(np.tanh(z.low)), float(np.tanh(z.high)), z.p)
 
     def correlation(
@@ -113,6 +133,13 @@ class Groups:
         inside = (wins(by_group, positive) - (wrong.cumsum() - wrong)[group]) * positive
         left = won[positive].sum() - np.bincount(group, won - inside)
         return Score(auc(scores, positive), left / self.pairs_left(positive))
+
+
+def wilson(value: float, pull: float) -> tuple[float, float]:
+    """The interval of a share, which is skewed near 0 and 1. `pull` is t² over its trials."""
+    reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4)
+    low, high = (value + pull / 2 + np.array([-reach, reach])) / (1 + pull)
+    return max(min(low, value), 0), min(max(high, value), 1)
 
 
 def deviations(left_out: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import pytest
 
 import affexp
 from affexp.analyses.ratings.fits import layer_fit
+from affexp.analyses.ratings.names import find_rating
 from affexp.analyses.steering.directions import unit_directions
 from affexp.analyses.uncertainty.own_texts import NEW, OwnTexts
 from affexp.api.checks import prepare
@@ -57,6 +58,18 @@ def test_a_few_freak_vectors_do_not_decide_the_correlation():
     assert judge(study, "ratings")[1].metrics["ratings/worry/r"] > 0.8
 
 
+def test_a_code_for_missing_ratings_is_remarked_on():
+    y = np.random.default_rng(1).normal(size=200)
+    assert not judge(planted(y)[0], "ratings")[1].statements
+    y[:3] = 999
+    assert "to 999" in judge(planted(y)[0], "ratings")[1].statements[0]
+
+
+@pytest.mark.parametrize("name", ["v", "valence_1-9", "mean valence", "v.mean"])
+def test_valence_is_known_by_its_usual_names(name):
+    assert find_rating("valence", ["value", name, "a"]) == name
+
+
 def test_a_rating_of_too_few_texts_is_left_out_with_the_reason():
     study, _ = planted(np.where(np.arange(100) < 20, np.arange(100), np.nan))
     assert "20 texts have this rating" in judge(study, "ratings")[1].omitted["ratings"]
@@ -70,6 +83,7 @@ def test_a_rating_of_too_few_texts_is_left_out_with_the_reason():
         (lambda *given: ratings.plane(*given, shuffle=True), {ratings.PRESENT: False}),
         (lambda *given: ratings.groups_alone(20, *given), {ratings.PRESENT: False}),
         (ratings.v_shape, {ratings.AROUSAL: True, ratings.BEYOND_VALENCE: False}),
+        (lambda *given: ratings.v_shape(*given, error=1.5), {ratings.BEYOND_VALENCE: False}),
         (ratings.plane, {ratings.BEYOND_WORDS: True, ratings.BEYOND_VALENCE: True}),
     ],
 )

@@ -60,3 +60,14 @@ def test_a_readout_agrees_with_its_own_direction_and_not_with_any_other():
             found[same].append(agreement_p(source, y[0], lines[0], second, y[1], 199, seed))
     assert max(found[True]) < 0.05
     assert np.mean(np.array(found[False]) < 0.05) < 0.14
+
+
+def test_the_auc_of_a_rare_label_has_an_honest_interval():
+    positive, held = np.arange(300) < 5, []
+    groups = Groups(np.arange(300), 0.05, tails=True)
+    for scores in np.random.default_rng(0).normal(size=(300, 300)):
+        found = groups.estimate_auc(groups.auc(scores + 1.19 * positive, positive), 5)
+        assert (found.low > 0.5) == (found.p < 0.05)
+        held.append(found.low < 0.8 < found.high)
+    assert np.mean(held) > 0.9
+    assert groups.estimate_auc(groups.auc(1.0 * positive, positive), 5).low < 0.7
