@@ -91,8 +91,8 @@ def tail_remarks(name: str, values: np.ndarray) -> tuple[str, ...]:
     if len(set(known)) == 2 or kurtosis(known) < _HEAVY_TAILS:
         return ()
     return (
-        f"A few extreme values, from {known.min():g} to {known.max():g}, decide the r of {name}, so "
-        'its intervals are too narrow. Empty any that mean "missing", or use ranks or logarithms.',
+        f"A few extreme values, from {known.min():g} to {known.max():g}, decide the r of {name}. "
+        'Its intervals are too narrow. Empty any that mean "missing", or use ranks or logarithms.',
     )
 
 

@@ -82,7 +82,7 @@ class Groups:
         return Estimate(score.value, low, high, min(p, 1.0))
 
     def _error(self, score: Score) -> tuple[float, float]:
-        """The standard error, and its degrees of freedom, which with `tails` are Satterthwaite's."""
+        """The standard error and its degrees of freedom: with `tails`, Satterthwaite's."""
         squares, freedom = deviations(score.left_out) ** 2, self.freedom
         variance = max(float(squares.sum()), ROUNDING**2)
         if self._tails:
