@@ -111,8 +111,9 @@ def trace_emotions(
     layers = [vectors.layers[vectors.place(layer)]]
     tracer = Tracer.of(vectors, sources, model, device, trust_remote_code)
     [passage], [[scores]] = tracer.passages, tracer.scores(layers)
-    taken = {"token", *vectors.labels}
-    names = [unused_name(name, taken) if name == "token" else name for name in vectors.labels]
+    own = {"token", "position", "template"}
+    taken = {*own, *vectors.labels}
+    names = [unused_name(name, taken) if name in own else name for name in vectors.labels]
     table = pd.DataFrame(scores, columns=names).rename_axis("position")
     table.insert(0, "token", passage.pieces)
     if template:

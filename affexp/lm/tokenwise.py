@@ -103,6 +103,13 @@ class TokenReader:
                 advance(len(batch))
 
 
+@torch.inference_mode()
+def input_embeddings(model: LanguageModel, ids: Sequence[int], width: int) -> np.ndarray:
+    """Tokens x `width`, cut or padded as the readings' embeddings are."""
+    found = model.body.get_input_embeddings()(torch.tensor(ids, device=model.device)).float()
+    return nn.functional.pad(found, (0, width - found.shape[-1])).cpu().numpy()
+
+
 @contextmanager
 def explaining_memory() -> Iterator[None]:
     """Turn a device's lack of memory into advice."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from affexp.analyses.caching import cached
+from affexp.analyses.vectors.embeddings import embedding_hits
 from affexp.analyses.vectors.extraction import layer_of, neutral_components, vectors_key
 from affexp.analyses.verdicts.baselines import tfidf_vectors
 from affexp.analyses.verdicts.effects import selection_note
@@ -16,14 +17,18 @@ _RIVALS = {"words": "TF-IDF", "embeddings": "input embeddings", "length": "lengt
 
 def analyse(study: Study) -> Findings:
     layer, members, rivals = layer_of(study), tested_members(study), _rival_hits(study)
+    if rivals and study.readings.embeddings is not None:
+        rivals["embeddings"] = embedding_hits(study)
     layers = layer_hits(study)
     hits = layers[study.layers.index(layer)]
+    # Within one group, a class shows nothing of how groups vary.
+    spread = all(len(set(study.readings.groups[items])) > 1 for items in members)
 
     def estimate(name: str, values: np.ndarray, least: float) -> tuple[dict[str, float], float]:
         alpha = study.settings.analysis.alpha
         mean, reach, p = balanced_mean(values, members, study.readings.groups, alpha)
         ends = {f"{name}_low": max(mean - reach, least), f"{name}_high": min(mean + reach, 1)}
-        return {name: mean} | ends, p
+        return {name: mean} | (ends if spread else {}), p
 
     metrics = estimate("vectors/accuracy", hits, 0)[0] | {"vectors/chance": 1 / len(members)}
     accuracies = {name: means_of(rival, members).mean() for name, rival in rivals.items()}
@@ -37,6 +42,10 @@ def analyse(study: Study) -> Findings:
         untested = (Verdict(CLAIM, None, reason),)
         return findings | Findings(omitted={"vectors/words_accuracy": reason}, verdicts=untested)
     gains = {n: estimate("vectors/gain_over_words", hits - one, -1) for n, one in rivals.items()}
+    if not spread:
+        reason = "some class is tested on one group alone. Set protocol.cross_validate=true."
+        omitted, untested = {"vectors/accuracy_low": reason}, (Verdict(CLAIM, None, reason),)
+        return findings | Findings(gains["words"][0], omitted=omitted, verdicts=untested)
     p = max(p for _, p in gains.values())
     against = ", ".join(f"{_RIVALS[name]} {value:.1%}" for name, value in accuracies.items())
     evidence = f"{metrics['vectors/accuracy']:.1%} in layer {layer}, against {against}; p = {p:.2g}"
@@ -61,13 +70,11 @@ def layer_hits(study: Study) -> np.ndarray:
 
 @cached(data=lambda study: (study.readings.key, study.readings.texts, study.selection.key))
 def _rival_hits(study: Study) -> dict[str, np.ndarray]:
-    """The same, from what needs no layer of the model."""
+    """The same, from the texts alone."""
     readings, members, folds = study.readings, study.selection.members, study.selection.folds
     if readings.texts is None or not any(text.strip() for text in readings.texts):
         return {}
     hits = {"words": held_out_hits(tfidf_vectors(readings.texts), members, folds)}
-    if readings.embeddings is not None:
-        hits["embeddings"] = held_out_hits(readings.embeddings(), members, folds)
     lengths = readings.text_tokens
     if lengths is None:
         lengths = np.array([len(text.split()) for text in readings.texts])

@@ -66,12 +66,12 @@ def writer_of(study: Study) -> PromptedModel:
 
 def vectors_key(study: Study) -> object:
     """All that decides the vectors. Their own last bits depend on the machine."""
-    return study.readings.key, study.selection.key, study.layers, _neutral_key(study)
+    return study.readings.key, study.selection.key, study.layers, neutral_key(study)
 
 
 def neutral_components(study: Study) -> Sequence[np.ndarray | None]:
     """For each analysed layer, the axes to project out, or None."""
-    return _components(study) if _neutral_key(study) else [None] * len(study.layers)
+    return _components(study) if neutral_key(study) else [None] * len(study.layers)
 
 
 @cached(data=vectors_key)
@@ -103,7 +103,7 @@ def token_scale(study: Study) -> TokenScale:
     )
 
 
-def _neutral_key(study: Study) -> tuple[object, ...]:
+def neutral_key(study: Study) -> tuple[object, ...]:
     """Empty where nothing is projected out."""
     settings = study.settings.vectors
     if study.prompted is None or not settings.neutral_variance:
@@ -111,7 +111,7 @@ def _neutral_key(study: Study) -> tuple[object, ...]:
     return study.prompted.key, neutral_texts(settings.neutral), settings.neutral_variance
 
 
-@cached(data=lambda study: (_neutral_key(study), study.layers))
+@cached(data=lambda study: (neutral_key(study), study.layers))
 def _components(study: Study) -> list[np.ndarray]:
     settings = study.settings.vectors
     reader, sequences, counted = _text_tokens(study, neutral_texts(settings.neutral))

@@ -23,7 +23,8 @@ FILE, FORMAT = "vectors.safetensors", "affexp-vectors-1"
 MEANING = (
     "vectors[i, j] is for layers[i] and labels[j]: the label's mean activation less the mean over "
     "labels, with the leading components of neutral texts projected out. Layer n is the output of "
-    "block n, counted from 0. A token's score is (activation . unit vector - mean) / deviation. "
+    "block n, counted from 0, or of its part that protocol.site names. "
+    "A token's score is (activation . unit vector - mean) / deviation. "
     "Steering adds strength * norms[i] * unit vector to that block's output."
 )
 _DESCRIBED = ("labels", "layers", "layer", "depth", "notices")

@@ -17,6 +17,7 @@ from affexp.analyses.vectors.extraction import (
     writer_of,
 )
 from affexp.data.cells import listing
+from affexp.data.masking import mask
 from affexp.data.sources import neutral_texts
 from affexp.data.spelling import caseless
 from affexp.errors import Undefined
@@ -146,15 +147,19 @@ def _shifts(study: Study, layer: int, words: list[str], texts: tuple[str, ...]) 
 
 
 def _unnamed_vectors(study: Study, layer: int, words: list[str]) -> np.ndarray | None:
-    """The vectors without the texts that hold their label's word, or None where none does.
+    """The vectors without the texts that hold a form of their label, or None where none does.
 
     Even an untrained model passes a word's embedding on to its output.
     """
     texts, members, kept = study.readings.texts or (), study.selection.members, []
-    for word, items in zip(words, members, strict=True):
+    for label, word, items in zip(study.selection.classes, words, members, strict=True):
         # No Latin letter before it, so that scripts without spaces match too.
         named = re.compile(f"(?<![a-z]){re.escape(caseless(word))}")
-        kept.append(items[[not named.search(caseless(texts[item])) for item in items]])
+        own = [texts[item] for item in items]
+        pairs = zip(own, mask(own, (label, word)), strict=True)
+        kept.append(
+            items[[text == masked and not named.search(caseless(text)) for text, masked in pairs]]
+        )
     if sum(map(len, kept)) == sum(map(len, members)):
         return None
     if always := [word for word, items in zip(words, kept, strict=True) if not len(items)]:
