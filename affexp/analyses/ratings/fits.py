@@ -118,11 +118,9 @@ def rival_fit(study: Study, name: str) -> NestedFit:
 def blended(fits: Sequence[NestedFit], target: int, y: np.ndarray, folds: np.ndarray) -> Blended:
     """The held-out predictions of one target, whose values are `y`."""
     known, means = ~np.isnan(y), fits[0].means[target]
-    found = Blended(
-        np.full((len(fits), len(y)), np.nan),
-        *np.full((3, len(y)), np.nan),
-        np.empty((len(means), len(fits))),
-    )
+    each, weights = np.full((len(fits), len(y)), np.nan), np.empty((len(means), len(fits)))
+    mixed, linear, single = np.full((3, len(y)), np.nan)
+    found = Blended(each, mixed, linear, single, weights)
     for fold, mean in enumerate(means):
         test, train = known & (folds == fold), known & (folds != fold)
         predictions = np.array([fit.predictions[target, fold] for fit in fits])

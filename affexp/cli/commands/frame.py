@@ -26,6 +26,13 @@ def run_command(
             sys.exit(130)
 
 
+def truth(name: str, value: str) -> bool:
+    """The value of an argument that is true or false."""
+    if value.lower() not in ("true", "false"):
+        raise AffexpError(f"{name}={value} should be true or false.")
+    return value.lower() == "true"
+
+
 def _parse(
     arguments: Sequence[str], required: Sequence[str], optional: Sequence[str]
 ) -> dict[str, str]:

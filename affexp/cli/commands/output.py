@@ -39,6 +39,14 @@ def write_output(
         write_atomically(path, content)
 
 
+def output_path(output: str, suffix: str) -> Path:
+    """The file that `output=` names, which must have this suffix."""
+    path = Path(output).expanduser()
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise AffexpError(f"output={path} must be a file whose name ends in {suffix}.")
+    return path
+
+
 def _check(path: Path, mark: bytes, inputs: list[Path]) -> None:
     exists = path.exists()
     if exists and any(source.exists() and path.samefile(source) for source in inputs):

@@ -22,10 +22,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from affexp.cli.commands.frame import run_command
-from affexp.cli.commands.output import write_output
+from affexp.cli.commands.frame import run_command, truth
+from affexp.cli.commands.output import output_path, write_output
 from affexp.console import say
-from affexp.errors import AffexpError
 
 _EMOTION = '"emotion","confidence","valence","arousal".*'
 
@@ -44,12 +43,8 @@ def _score_file(
     model: str | None = None,
     trust_remote_code: str = "false",
 ) -> None:
-    source, target = Path(input).expanduser(), Path(output).expanduser()
-    if target.suffix.lower() != ".csv" or target.is_dir():
-        raise AffexpError(f"output={target} must be a file whose name ends in .csv.")
-    trusted = {"true": True, "false": False}.get(trust_remote_code.lower())
-    if trusted is None:
-        raise AffexpError(f"trust_remote_code={trust_remote_code} should be true or false.")
+    source, target = Path(input).expanduser(), output_path(output, ".csv")
+    trusted = truth("trust_remote_code", trust_remote_code)
 
     def scored() -> bytes:
         # Imported here, so that --help and a mistyped argument do not wait for torch.

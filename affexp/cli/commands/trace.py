@@ -17,8 +17,8 @@ A score is in standard deviations of the tokens of the run's corpus.
 
 from pathlib import Path
 
-from affexp.cli.commands.frame import run_command
-from affexp.cli.commands.output import write_output
+from affexp.cli.commands.frame import run_command, truth
+from affexp.cli.commands.output import output_path, write_output
 from affexp.console import say
 from affexp.errors import AffexpError
 
@@ -40,11 +40,8 @@ def _trace_file(
     model: str | None = None,
     trust_remote_code: str = "false",
 ) -> None:
-    source, target = Path(input).expanduser(), Path(output).expanduser()
-    if target.suffix.lower() != ".html" or target.is_dir():
-        raise AffexpError(f"output={target} must be a file whose name ends in .html.")
-    if trust_remote_code.lower() not in ("true", "false"):
-        raise AffexpError(f"trust_remote_code={trust_remote_code} should be true or false.")
+    source, target = Path(input).expanduser(), output_path(output, ".html")
+    trusted = truth("trust_remote_code", trust_remote_code)
     numbers = _numbers(layers)
 
     def page() -> bytes:
@@ -60,7 +57,7 @@ def _trace_file(
         require_readable(sources.values())
         for notice in (*vectors.notices, *notices):
             say(notice)
-        tracer = Tracer.of(vectors, sources, model, device, trust_remote_code.lower() == "true")
+        tracer = Tracer.of(vectors, sources, model, device, trusted)
         tokens = sum(len(passage.ids) for passage in tracer.passages)
         shown = chosen or (vectors.layers if layers == "all" else page_layers(vectors, tokens))
         if not chosen and len(shown) < len(vectors.layers):
