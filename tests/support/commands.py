@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -186,7 +186,9 @@ def with_empty_store(folder):
 @cache
 def _empty_store():
     template = tempfile.TemporaryDirectory()
-    client_of(Path(template.name)).search_experiments()
+    # MLflow puts the default experiment's artifacts under the working folder of this moment.
+    with chdir(template.name):
+        client_of(Path(template.name)).search_experiments()
     return template
 
 
