@@ -168,7 +168,6 @@ CASES = (
         (BEYOND_VALENCE,),
         _ALL[:3],
         worlds=200,
-        held_out=True,
     ),
     Case(
         "ratings: a V, poorly rated",
