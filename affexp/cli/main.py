@@ -1,7 +1,9 @@
 """`python -m affexp`: plan the jobs with Hydra, then run them."""
 
+import os
 import signal
 import sys
+import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -20,7 +22,20 @@ from affexp.settings.secrets import redact_argument
 def main() -> None:
     # An exit unwinds the stack, which closes the runs; SIGTERM's default action would not.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.unraisablehook = signal_again
     sys.exit(execute(sys.argv[1:]))
+
+
+def signal_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Repeat a Ctrl-C or SIGTERM that arrived inside a destructor, where Python drops its error."""
+    if lost.exc_type is KeyboardInterrupt:
+        number = signal.SIGINT
+    elif isinstance(lost.exc_value, SystemExit) and lost.exc_value.code == 128 + signal.SIGTERM:
+        number = signal.SIGTERM
+    else:
+        sys.__unraisablehook__(lost)
+        return
+    threading.Timer(0.05, os.kill, (os.getpid(), number)).start()
 
 
 def execute(arguments: Sequence[str]) -> int:
