@@ -11,6 +11,7 @@ from affexp.analyses.ratings.names import find_rating
 from affexp.analyses.rivals import rival_vectors
 from affexp.errors import Undefined
 from affexp.numerics.geometry.outliers import without_outliers
+from affexp.numerics.inference.chance import SHARED_TRAINING
 from affexp.numerics.inference.jackknife import Groups
 from affexp.numerics.ridge.fits import NestedFit, blend, nested_fit
 from affexp.study.stages import Study
@@ -18,8 +19,6 @@ from affexp.study.stages import Study
 LEAST_ITEMS = 30
 # Excess kurtosis. That of EmoBank's ratings is under 4.
 _HEAVY_TAILS = 10
-# An item of one fold helps to fit the predictions of the others, which at worst doubles a variance.
-_CROSS_FIT_VARIANCE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +138,7 @@ def blended(fits: Sequence[NestedFit], target: int, y: np.ndarray, folds: np.nda
 
 def held_out_groups(study: Study, items: np.ndarray) -> Groups:
     """The groups of these items, for intervals of their held-out predictions."""
-    return Groups(study.readings.groups[items], study.settings.analysis.alpha, _CROSS_FIT_VARIANCE)
+    return Groups(study.readings.groups[items], study.settings.analysis.alpha, SHARED_TRAINING**2)
 
 
 def rating_direction(study: Study, name: str, layer: int) -> np.ndarray:

@@ -1,12 +1,11 @@
 """How alike the two corpora's vectors for each emotion are."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from affexp.analyses.transfer.tasks import Task, vectors_of
 from affexp.numerics.scaling import standardizer
+from affexp.numerics.vectors.contrasts import contrasts, means_of, unit_rows
 from affexp.results import Findings
 from affexp.study.activations import Activations
 from affexp.study.stages import Study
@@ -14,10 +13,9 @@ from affexp.study.stages import Study
 
 def cosine_findings(study: Study, second: Activations, task: Task, chosen: int) -> Findings:
     """The mean cosine of matching and of mismatched emotions, and all of them in layer `chosen`."""
-    layers: Sequence[int] = study.layers
     cosines = {
         one: _cosines(vectors_of(study.readings, one), vectors_of(second, one), task)
-        for one in layers
+        for one in study.layers
     }
     same = np.eye(len(task.names), dtype=bool)
     series = {
@@ -41,11 +39,10 @@ def _cosines(own: np.ndarray, second: np.ndarray, task: Task) -> np.ndarray:
 
     Both are in the run's standard deviations, or a few massive dimensions would decide.
     """
-    scale, members = standardizer(own)[1], np.zeros((len(second), len(task.names)), bool)
-    members[task.items] = task.truth
-    units = []
-    for x, member in ((own, task.targets[:, task.columns] > 0), (second, members)):
-        means = np.array([x[mask].mean(axis=0, dtype=float) for mask in member.T]) / scale
-        means -= means.mean(axis=0)
-        units.append(means / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-12))
-    return units[0] @ units[1].T
+    scale = standardizer(own)[1]
+    sides = (
+        (own, [np.flatnonzero(mask) for mask in task.targets.T[task.columns] > 0]),
+        (second, [task.items[mask] for mask in task.truth.T > 0]),
+    )
+    first, other = (unit_rows(contrasts(means_of(x, members) / scale)) for x, members in sides)
+    return first @ other.T

@@ -104,14 +104,15 @@ def _findings(study: Study, second: Activations, task: Task) -> Findings:
         curve[layer] = task.value(task.predict(fits[layer], vectors_of(second, layer)))
     # The second corpus has no say in this choice.
     layer = min(fits, key=lambda layer: fits[layer].errors.mean())
-    scores = {"model": task.scores(task.predict(fits[layer], vectors_of(second, layer)))}
+    chosen = vectors_of(second, layer)
+    scores = {"model": task.scores(task.predict(fits[layer], chosen))}
     for name in rivals(study.readings, second):
         own, other = rival_vectors(name, study.readings, second)
         scores[name] = task.scores(task.predict(frozen_fit(own, task.targets, study.folds), other))
     means = {name: Score.mean(each) for name, each in scores.items()}
     model, metric = means.pop("model"), task.metric
     beside = {f"{name}_{metric}": score.value for name, score in means.items()}
-    judged = _judge(study, task, model, means, _agreement(study, second, task, fits[layer], layer))
+    judged = _judge(study, task, model, means, _agreement(study, chosen, task, fits[layer], layer))
     metrics = judged.metrics | beside | {"layer": layer, "items": len(task.items)}
     family = f"transfer/ratings/{task.rating}" if task.rating else "transfer"
     series = f"transfer_{task.rating}_r" if task.rating else "transfer_auc"
@@ -135,13 +136,13 @@ def _findings(study: Study, second: Activations, task: Task) -> Findings:
     return findings | cosine_findings(study, second, task, layer)
 
 
-def _agreement(study: Study, second: Activations, task: Task, fit: FrozenFit, layer: int) -> float:
+def _agreement(study: Study, second: np.ndarray, task: Task, fit: FrozenFit, layer: int) -> float:
     fitted = ~np.isnan(task.targets[:, 0])
     return agreement_p(
         vectors_of(study.readings, layer)[fitted],
         task.targets[fitted],
         fit.weights[task.columns],
-        vectors_of(second, layer)[task.items],
+        second[task.items],
         task.truth,
         study.settings.analysis.permutations,
         study.settings.seed,
