@@ -30,9 +30,9 @@ from tests.support.reading import random_texts
 ROOT = Path(__file__).parents[1]
 PAGES = {
     path: path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
-REFERENCE = PAGES[ROOT / "docs/reference.md"]
+REFERENCE = PAGES[ROOT / "docs/reference/keys.md"]
 # UMAP takes long to compile, and similarity is a command of its own.
 NOT_IN_THIS_RUN = r"umap|^similarity\b"
 SUFFIXES = ("md", "txt", "npz", "safetensors", "csv")
@@ -76,7 +76,7 @@ def test_the_reference_lists_every_preset():
     for group, names in rows(section("Presets")):
         files = {path.stem for path in (CONF / group.strip("` ")).glob("*.yaml")}
         assert set(re.findall("`(.*?)`", names)) == files
-    experiments = {row[0].strip("` ") for row in rows(PAGES[ROOT / "docs/sweeps.md"])}
+    experiments = {row[0].strip("` ") for row in rows(PAGES[ROOT / "docs/guide/sweeps.md"])}
     assert {path.stem for path in (CONF / "experiment").glob("*.yaml")} <= experiments
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 @dataclass(frozen=True, eq=False)
 class Origins:
-    """Each item's line, row or position in its source, as docs/data.md counts them.
+    """Each item's line, row or position in its source, as docs/reference/data.md counts them.
 
     `files` names each item's file, and is None unless there are several. `other_columns()` gives
     the columns besides the text and the label, with a row for each item. They may be private, so

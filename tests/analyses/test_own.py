@@ -12,7 +12,7 @@ import affexp
 from affexp import AffexpError, Findings, Undefined
 from tests.support.commands import Command, features, run_here, without_figures
 
-PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/extending.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
 STEPS = "analysis.steps=[geometry,my_module.my_analysis]"
 

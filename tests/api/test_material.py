@@ -97,7 +97,7 @@ def test_the_documented_join_finds_each_items_own_row(frame, tiny_model):
     texts = frame.set_axis(range(60, 0, -1)).assign(odd=[1, "a", {}] * 20)
     dataset = {"max_per_class": 12, "label_map": {"fear": None}}
     result = affexp.analyse(texts, tiny_model("llama"), dataset=dataset, analysis=ANALYSIS)
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/python.md").read_text(encoding="utf-8")
     [example] = [code for code in re.findall("```python\n(.*?)```", page, re.S) if "joined" in code]
     exec(example, names := {"result": result, "texts": texts})
     joined = names["joined"]

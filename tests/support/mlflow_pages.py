@@ -1,4 +1,4 @@
-"""The clicks that docs/sweeps.md describes."""
+"""The clicks that docs/guide/mlflow.md describes."""
 
 
 def open_runs(page, address):

@@ -64,7 +64,7 @@ def test_vectors_and_scale_follow_the_recipe_with_plain_passes(tiny_model):
 def test_a_whole_run_is_documented_drawn_and_repeated_with_no_model(planted, tmp_path, monkeypatch):
     findings = step.analyse(vectors_study(planted))
     names = {*findings.metrics, *findings.tables, *(f"layer/{name}" for name in findings.series)}
-    assert mismatches(names, [PAGES[ROOT / "docs/vectors.md"]]) == (set(), set())
+    assert mismatches(names, [PAGES[ROOT / "docs/methods/vectors.md"]]) == (set(), set())
     assert verdicts(findings)["vector steering"]
     assert findings.metrics["vectors/steering_top3"] == 1
     assert findings.metrics["vectors/steering_top3_random"] == pytest.approx(3 / 9)
