@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
 from affexp.console import say
@@ -37,9 +38,10 @@ class Batcher:
     """
 
     def __init__(self, task: Task, answer_tokens: int) -> None:
-        self._task, self._answer_tokens = task, answer_tokens
         self._trials = Trials(task)
         self.width = self._trials.width()
+        task = replace(task, stops_early=not task.labels.spellings and self._trials.runs_in_order())
+        self._task, self._answer_tokens = task, answer_tokens
         limit = packing_limit(task.model)
         self.packing_limit = limit if limit and self._trials.packs() else 0
         self._batch_tokens = choose_batch_tokens(task.model.settings)

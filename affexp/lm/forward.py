@@ -1,7 +1,7 @@
 """What the ways of reading share: one hooked forward pass, and its result."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,10 @@ from affexp.lm.sites import watching
 
 @dataclass(frozen=True)
 class Task:
-    """What to record from each prompt. With `new_tokens=0`, nothing is generated."""
+    """What to record from each prompt. With `new_tokens=0`, nothing is generated.
+
+    With `stops_early`, a forward pass ends at the last of the `sites`, and gives no logits.
+    """
 
     model: LanguageModel
     sites: Sequence[nn.Module]
@@ -26,6 +29,7 @@ class Task:
     question: Question
     labels: LabelTree
     new_tokens: int
+    stops_early: bool = False
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self.model.tokenizer.decode(tokens, skip_special_tokens=True)
@@ -75,12 +79,17 @@ class ForwardOutput:
     continuations: list[list[int]]
 
 
+class _AllRead(Exception):
+    """Ends a forward pass from inside the hook of its last site."""
+
+
 @contextmanager
 def summing(task: Task, ids: Tensor, weights: Tensor) -> Iterator[list[Tensor]]:
     """Yield a list that the block's forward pass fills with weighted sums over tokens.
 
     `weights` is rows x slots x tokens. The list gets rows x slots x width in float32 for each
-    site, and then for the input embeddings, cut or padded to the same width.
+    site, and then for the input embeddings, cut or padded to the same width. If the task
+    `stops_early`, the block is left at the last site.
     """
     sums = [torch.empty(0)] * len(task.sites)
     on_device: dict[torch.device, Tensor] = {}
@@ -92,8 +101,10 @@ def summing(task: Task, ids: Tensor, weights: Tensor) -> Iterator[list[Tensor]]:
 
     def keep(layer: int, hidden: Tensor) -> None:
         sums[layer] = pool(hidden)
+        if task.stops_early and layer == len(sums) - 1:
+            raise _AllRead
 
-    with watching(task.sites, keep):
+    with watching(task.sites, keep), suppress(_AllRead):
         yield sums
     embedded = pool(task.model.body.get_input_embeddings()(ids))
     sums.append(nn.functional.pad(embedded, (0, sums[0].shape[-1] - embedded.shape[-1])))

@@ -106,9 +106,12 @@ def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) ->
         logits = _step(
             task.model, cache, ids, layout.positions, layout.visible, layout.row, layout.asked
         )
+    pooled = torch.stack(sums)[:, layout.row, layout.slot] + prefix.sums
+    if task.stops_early:
+        return ForwardOutput(pooled, torch.empty(len(layout.row), 0), [])
     nodes = len(task.labels.nodes)
     return ForwardOutput(
-        torch.stack(sums)[:, layout.row, layout.slot] + prefix.sums,
+        pooled,
         task.labels.score(logits[:, :nodes]).cpu(),
         _generate(task, cache, layout, logits[:, -1]) if task.new_tokens else [],
     )

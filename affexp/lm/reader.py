@@ -36,9 +36,19 @@ class BatchOutput:
 
 
 class Reader:
-    """Puts one question to one model, in packed batches where the architecture allows it."""
+    """Puts one question to one model, in packed batches where the architecture allows it.
 
-    def __init__(self, model: LanguageModel, question: Question, settings: Settings) -> None:
+    With `layers`, which ascend, it reads the same prompts in those layers alone and gives no
+    scores or answers, so each forward pass stops at the last of them. `depth` counts all layers.
+    """
+
+    def __init__(
+        self,
+        model: LanguageModel,
+        question: Question,
+        settings: Settings,
+        layers: Sequence[int] | None = None,
+    ) -> None:
         protocol = settings.protocol
         self._encoder = MessageEncoder(
             model.tokenizer, question.chat, question.cue, question.cue_in_reply
@@ -57,7 +67,7 @@ class Reader:
         longest_label = max(map(len, labels.spellings), default=0)
         new_tokens = max(protocol.max_new_tokens, longest_label + 1) if generates else 0
         sites = find_sites(model, protocol.site)
-        self.task = Task(model, sites, protocol.pooling, question, labels, new_tokens)
+        self.depth = len(sites)
         answer_tokens = max([new_tokens, *map(len, labels.nodes)]) if causal else 0
         self.prompter = Prompter(
             self._encoder,
@@ -65,11 +75,15 @@ class Reader:
             protocol.max_text_tokens,
             model.context_length - answer_tokens,
         )
+        if layers is not None:
+            sites = [sites[layer] for layer in layers]
+            labels, new_tokens, answer_tokens = LabelTree((), 0), 0, 0
+        self.task = Task(model, sites, protocol.pooling, question, labels, new_tokens)
         self.batcher = Batcher(self.task, answer_tokens)
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Layers and width."""
+        """The number of layers that are read, and their width."""
         return len(self.task.sites), self.batcher.width
 
     @property

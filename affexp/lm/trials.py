@@ -5,6 +5,7 @@ A model may ignore a mask or positions, or drop its state, without any error.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -34,17 +35,13 @@ class Trials:
         self._ids = model.tokenizer(text, add_special_tokens=False).input_ids[:12]
         self._is_exact = model.is_exact
 
+    @cached_property
     @torch.inference_mode()
-    def width(self) -> int:
-        """The length of the vectors. Raises AffexpError unless each token has one in each layer."""
-        model, sites = self._task.model, self._task.sites
-        shapes: dict[int, torch.Size] = {}
-
-        def keep(layer: int, hidden: Tensor) -> None:
-            shapes[layer] = hidden.shape
-
+    def _calls(self) -> list[tuple[int, torch.Size]]:
+        """The sites in the order that a plain pass reaches them, with their outputs' shapes."""
+        model, calls = self._task.model, []
         try:
-            with watching(sites, keep):
+            with watching(self._task.sites, lambda site, out: calls.append((site, out.shape))):
                 model.body(input_ids=torch.tensor([self._ids], device=model.device))
         except _FAILURES as error:
             _raise_for_memory(error)
@@ -52,7 +49,16 @@ class Trials:
                 "The model fails on a short text. It may need images or sound beside it, or "
                 f"another tokenizer. The cause: {first_line(error)}"
             ) from error
-        for layer in range(len(sites)):
+        return calls
+
+    def runs_in_order(self) -> bool:
+        """Whether a pass reaches each site once and in turn. Some models loop over their blocks."""
+        return [site for site, _ in self._calls] == list(range(len(self._task.sites)))
+
+    def width(self) -> int:
+        """The length of the vectors. Raises AffexpError unless each token has one in each layer."""
+        shapes = dict(self._calls)
+        for layer in range(len(self._task.sites)):
             shape = tuple(shapes.get(layer, ()))
             if not shape or shapes[layer].numel() != len(self._ids) * shapes[0][-1]:
                 raise AffexpError(
