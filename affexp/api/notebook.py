@@ -18,6 +18,7 @@ from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.sources import from_arrays, from_frame
 from affexp.errors import AffexpError
 from affexp.report.figures.gallery import draw_figures
+from affexp.report.figures.widths import inches
 from affexp.report.folder import read_run, write_run
 from affexp.results import Outcome
 from affexp.settings import Settings, make_settings
@@ -65,9 +66,18 @@ class Result(RawMaterial):
         """The metrics that are undefined, each with the reason."""
         return self.outcome.findings.omitted
 
-    def figures(self) -> dict[str, "Figure"]:
-        """The run's matplotlib figures, by name."""
-        return draw_figures(self.outcome.findings)
+    def figures(self, width: str | float | None = None) -> dict[str, "Figure"]:
+        """The run's matplotlib figures, by name. The rcParams that you have changed apply.
+
+        Args:
+            width: "column" (3.25 inches), "full" (6.5) or a number of inches, for type of 8 points
+                at that size. By default each figure has the size that it has in the report.
+
+        Example:
+            with matplotlib.rc_context({"font.family": "serif", "pdf.fonttype": 42}):
+                result.figures("column")["map"].savefig("map.pdf")
+        """
+        return draw_figures(self.outcome.findings, None if width is None else inches(width))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the folder that the command line writes, with its report.

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from affexp.cache import Arrays, Cache, content_key
+from affexp.report.figures.fonts import fonts_for, other_scripts
 from affexp.report.figures.spec import FigureSpec
 from affexp.results import Findings, Outcome
 
@@ -30,25 +31,28 @@ _LEADING = ("geometry", "shape", "isomap", "uncertainty")
 
 @dataclass(frozen=True)
 class Picture:
-    """A rendered figure."""
+    """A rendered figure. `undrawn` holds its tables' characters for which there is no font."""
 
     name: str
     caption: str
     png: bytes
     pdf: bytes
+    undrawn: frozenset[str] = frozenset()
 
 
-def draw_figures(findings: Findings) -> dict[str, "Figure"]:
-    """The figures whose tables these findings hold."""
+def draw_figures(findings: Findings, width: float | None = None) -> dict[str, "Figure"]:
+    """The figures whose tables these findings hold, in the user's matplotlib style."""
     from affexp.report.figures.canvas import styled
 
-    tables = _tables(findings)
-    with styled():
-        return {
-            spec.name: spec.draw(*(tables[name] for name in spec.tables))
-            for spec in figure_specs().values()
-            if tables.keys() >= set(spec.tables)
-        }
+    tables, figures = _tables(findings), {}
+    for spec in figure_specs().values():
+        if tables.keys() >= set(spec.tables):
+            needed = [tables[name] for name in spec.tables]
+            with styled(width, fonts_for(other_scripts(needed))[0], users_style=True):
+                figures[spec.name] = spec.draw(*needed)
+                # Ticks are made when they are first drawn, in the style that is then in force.
+                figures[spec.name].draw_without_rendering()
+    return figures
 
 
 def figure_cache(runs: Iterable[Outcome]) -> Cache:
@@ -56,12 +60,14 @@ def figure_cache(runs: Iterable[Outcome]) -> Cache:
     return Cache() if all(run.settings.get("cache", True) for run in runs) else Cache.temporary()
 
 
-def render_figures(findings: Findings, store: Cache) -> list[Picture]:
+def render_figures(findings: Findings, store: Cache, width: float | None = None) -> list[Picture]:
     """The figures whose tables these findings hold, as PNG and PDF."""
     tables = _tables(findings)
     catalogue = store.get_or_compute("figures", _code_key(), _catalogue)
     return [
-        render(name, caption, partial(_draw, name), [tables[table] for table in needed], store)
+        render(
+            name, caption, partial(_draw, name), [tables[table] for table in needed], store, width
+        )
         for name, caption, needed in json.loads(catalogue["specs"].tobytes())
         if tables.keys() >= set(needed)
     ]
@@ -73,18 +79,23 @@ def render(
     draw: Callable[..., "Figure"],
     tables: Sequence[pd.DataFrame],
     store: Cache,
+    width: float | None = None,
 ) -> Picture:
-    """One figure, cached. `draw` must be code of this package that depends on `tables` alone."""
+    """One figure, cached. `draw` must be code of this package that depends on `tables` alone.
+
+    With a `width` in inches, the figure is laid out for paper.
+    """
+    fonts, undrawn = fonts_for(other_scripts(tables))
 
     def compute() -> Arrays:
         from affexp.report.figures.canvas import png_and_pdf
 
-        png, pdf = png_and_pdf(partial(draw, *tables))
+        png, pdf = png_and_pdf(partial(draw, *tables), width, fonts)
         return {"png": np.frombuffer(png, np.uint8), "pdf": np.frombuffer(pdf, np.uint8)}
 
-    key = content_key(_code_key(), name, [_table_key(table) for table in tables])
+    key = content_key(_code_key(), name, width, fonts, [_table_key(table) for table in tables])
     saved = store.get_or_compute("figures", key, compute)
-    return Picture(name, caption, saved["png"].tobytes(), saved["pdf"].tobytes())
+    return Picture(name, caption, saved["png"].tobytes(), saved["pdf"].tobytes(), undrawn)
 
 
 def picture_files(pictures: Iterable[Picture]) -> dict[str, bytes]:

@@ -11,8 +11,9 @@ from matplotlib.textpath import text_to_path
 
 from affexp.data.goemotions import SENTIMENT
 from affexp.report.figures.style import BLUE, GREEN, GREY, VERMILION
+from affexp.report.figures.text import short
 
-MAX_NAMES, MAX_CHARACTERS, FONT_SIZE = 40, 22, 8
+MAX_NAMES, FONT_SIZE = 40, 8
 # How far names may pass the open right side of their axes, in inches.
 OVERHANG = 0.25
 _GROUPS = {
@@ -28,13 +29,6 @@ _ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225, 20, 160, 340, 200, 70,
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 # By point: the middle of its name, and the spot on the name's edge that faces the point.
 _Places = dict[int, tuple[np.ndarray, np.ndarray]]
-
-
-def short(name: str) -> str:
-    """One printable line. The middle is cut, since long names often differ only at the end."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in name).split())
-    half = MAX_CHARACTERS // 2
-    return line if len(line) <= MAX_CHARACTERS else f"{line[:half]}…{line[1 - half :]}"
 
 
 def mark_classes(axes: Axes, points: np.ndarray, labels: Iterable[str]) -> None:
