@@ -3,6 +3,7 @@
 import gc
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from affexp.api.checks import prepare
@@ -21,13 +22,16 @@ from affexp.tracking.runs import tracked
 from affexp.tracking.status import RunStatus, State, adopt_rerun, status_folder
 
 
-def run_job(settings: Settings, folder: Path, in_sweep: bool) -> str | None:
-    """Run and track one job. Returns the reason for a failure: a traceback would pin the model."""
+def run_job(settings: Settings, folder: Path, place: dict[str, str]) -> str | None:
+    """Run and track one job. Returns the reason for a failure: a traceback would pin the model.
+
+    `place` is added to the provenance of a sweep's job, and is empty for a single run.
+    """
     with tracked(folder) as run_status:
-        if in_sweep:
+        if place:
             say(f"Starting {run_status.name}")
         with reserving_space(folder):
-            reason = _attempt(settings, folder, in_sweep)
+            reason = _attempt(settings, folder, place)
         if reason:
             release()
         close(folder, settings, "FAILED" if reason else "FINISHED", reason)
@@ -59,13 +63,13 @@ def ending(run_status: RunStatus, folder: Path) -> str:
     return f"Finished {run_status.name}: {folder}"
 
 
-def _attempt(settings: Settings, folder: Path, in_sweep: bool) -> str | None:
+def _attempt(settings: Settings, folder: Path, place: dict[str, str]) -> str | None:
     """Run the study and write its folder. Returns the reason for a failure, or None."""
     try:
         outcome = without_secrets(run(prepare(settings)))
-        write_run(outcome, folder)
+        write_run(replace(outcome, provenance=outcome.provenance | place), folder)
         adopt_rerun(folder)
-        if in_sweep:
+        if place:
             for name, why in outcome.findings.omissions.items():
                 say(f"  Left out {name}: {why}")
         else:

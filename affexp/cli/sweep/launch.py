@@ -1,5 +1,6 @@
 """Hand the jobs to Hydra's launcher, and carry on when one of its processes dies."""
 
+import os
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from affexp.cli.sweep.values import literal, quoted
 from affexp.cli.sweep.worker import Worker
 from affexp.console import say
 from affexp.errors import AffexpError
+from affexp.report.jobs import describe
 from affexp.settings.secrets import redact
 from affexp.threads import sharing_cores
 from affexp.tracking.status import RunStatus
@@ -34,7 +36,7 @@ def launch(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
     with tempfile.TemporaryDirectory() as slots, sharing_cores(workers):
         machine = Machine(visible_gpus(), workers, Path(slots)) if workers > 1 else None
         launcher = Plugins.instance().instantiate_launcher(
-            plan.context, Worker(plan.is_sweep, machine), plan.config
+            plan.context, Worker(_places(plan), machine), plan.config
         )
         jobs = readers_first(plan.jobs)
         size = plan.config.hydra.sweeper.max_batch_size or len(jobs)
@@ -64,7 +66,7 @@ def readers_first(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
 
 def _run_in_turn(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
     """Run the jobs in this process. Hydra's basic launcher would slowly compose each again."""
-    worker, callbacks = Worker(plan.is_sweep, None), plan.context.callbacks
+    worker, callbacks = Worker(_places(plan), None), plan.context.callbacks
     for job in by_model(plan.jobs):
         job.config.hydra.sweep.dir = literal(job.folder)
         about = {"config": job.config, "config_name": job.config.hydra.job.config_name}
@@ -75,6 +77,19 @@ def _run_in_turn(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
             yield job, _failure(result)
         if not plan.is_sweep:
             callbacks.on_run_end(**about, job_return=result)
+
+
+def _places(plan: Plan) -> dict[Path, dict[str, str]]:
+    """For each job's provenance: what was swept, and the relative path of the sweep's page."""
+    page = plan.folder / "report.html"
+    return {
+        job.folder: {
+            "swept": describe(redact(job.swept)),
+            "sweep_report": Path(os.path.relpath(page, job.folder)).as_posix(),
+        }
+        for job in plan.jobs
+        if plan.is_sweep
+    }
 
 
 def _local_workers(plan: Plan) -> int:

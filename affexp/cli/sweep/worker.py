@@ -14,9 +14,12 @@ from affexp.errors import AffexpError
 
 @dataclass(frozen=True)
 class Worker:
-    """Runs one job. Launchers write it to disk, so it must hold no secret."""
+    """Runs one job. Launchers write it to disk, so it must hold no secret.
 
-    in_sweep: bool
+    `places` gives, by its folder, each job's place in the sweep. It is empty for a single run.
+    """
+
+    places: dict[Path, dict[str, str]]
     machine: Machine | None
 
     def __call__(self, config: DictConfig) -> None:
@@ -26,8 +29,9 @@ class Worker:
 
         setup = HydraConfig.get()
         settings = settings_of(config, presets_of(setup))
+        folder = Path(setup.sweep.dir)
         with guarded_streams():
-            reason = run_job(settings, Path(setup.sweep.dir), self.in_sweep)
+            reason = run_job(settings, folder, self.places.get(folder, {}))
         # So that Hydra's callbacks see the job as failed.
         if reason:
             raise AffexpError(reason)

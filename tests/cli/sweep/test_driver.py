@@ -58,6 +58,8 @@ def test_a_sweep_loads_each_model_once_and_a_repeat_loads_none(here, stand_ins, 
     )
     assert child.data.params["model"] == "gemma"
     assert child.data.tags["provenance.model_commit"]
+    assert child.data.tags["provenance.swept"] == "protocol.pooling=last, model=gemma"
+    assert child.data.tags["provenance.sweep_report"] == "../report.html"
 
 
 @pytest.mark.parametrize("path", sorted(CONF.glob("experiment/[ap]*.yaml")), ids=lambda p: p.stem)
