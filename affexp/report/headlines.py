@@ -1,149 +1,122 @@
-"""Which metrics lead the console, the pages and the comparison, and how they are written."""
+"""Which metrics lead the console, the pages and the comparison, and under which headings."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
-from affexp.analyses.ratings.names import rating_title
+from affexp.report.definitions import Definition, describe, undefined
+from affexp.report.definitions.fields import FIELDS
 from affexp.report.naming import NORMS_SETS
 from affexp.results import Findings, Outcome
 
 # Of each analysis of the user's own. The rest are under "All metrics" and in summary.csv.
 MOST_OWN = 24
 
-_NORMS_TITLES = {"glasgow": "Glasgow", "anew": "ANEW", "warriner": "Warriner", "nrc_vad": "NRC-VAD"}
 _RATING = re.compile(r"(?:transfer/)?ratings/(.+)/r|(?:transfer|ratings)_(.+)_r")
 
 
 @dataclass(frozen=True)
 class Headline:
-    """A leading metric, with its group, title and number format.
+    """A leading metric or series, under its group's heading.
 
-    `<norms>` stands for each set of norms, and `<rating>` for each rating of single texts.
-    Those with a `short` title appear in a sweep's console
-    table. One that `counts_layers` is shown as "3 of 12". An `own` one is from a user's analysis.
+    Those with a `short` title appear in a sweep's console table. An `own` one is from a user's
+    analysis.
     """
 
     name: str
     group: str
-    title: str
-    style: str = ".3f"
+    definition: Definition
     short: str = ""
-    counts_layers: bool = False
     own: bool = False
 
+    @property
+    def title(self) -> str:
+        return self.definition.label
+
+    @property
+    def counts_layers(self) -> bool:
+        return self.definition.counts_layers
+
     def show(self, value: float) -> str:
-        return format(value, self.style)
-
-    def filled(self, field: str, name: str, shown: str) -> "Headline":
-        """This headline for one set of norms or one rating."""
-        return replace(
-            self,
-            name=self.name.replace(field, name),
-            group=self.group.replace(field, shown),
-            title=self.title.replace(field, shown),
-            short=self.short.replace(field, shown if field == "<norms>" else name),
-        )
+        return self.definition.show(value)
 
 
-_COUNT, _P = ".4g", ".3g"
-_MODEL, _ALIGNMENT, _SHAPE = (
-    "Answers and probes",
-    "Paper: alignment with <norms>",
-    "Shape in <norms>",
-)
-_GEOMETRY, _ERRORS = "Paper: spectrum and Isomap", "Paper: uncertainty, with gold labels"
-_MEANS = "Layout of the class means"
-_CONFIDENCE, _STEERING = "Confidence, without gold labels", "Steering"
-_RATED, _TRANSFER, _RATED_TRANSFER = "Rating <rating>", "Transfer", "Transfer of <rating>"
-_VECTORS = "Emotion vectors"
+def _under(family: str, *names: str) -> tuple[str, ...]:
+    return tuple(f"{family}/{name}" for name in names)
 
-METRICS = (
-    Headline("zero_shot/accuracy", _MODEL, "Zero-shot accuracy", ".1%", "Accuracy"),
-    Headline("zero_shot/accuracy_raw", _MODEL, "Without debiasing", ".1%"),
-    Headline("zero_shot/majority_accuracy", _MODEL, "Always the commonest label", ".1%"),
-    Headline("zero_shot/balanced_accuracy", _MODEL, "Balanced accuracy", ".1%"),
-    Headline("probe/classes", _MODEL, "Classes kept", _COUNT, "Classes"),
-    Headline("probe/peak_accuracy", _MODEL, "Peak pair accuracy", ".1%"),
-    Headline("ratings/<rating>/r", _RATED, "Held-out r", short="r <rating>"),
-    Headline("ratings/<rating>/single_layer_r", _RATED, "From one layer"),
-    Headline("ratings/<rating>/words_r", _RATED, "From words", short="Words <rating>"),
-    Headline("ratings/<rating>/gain_over_words", _RATED, "Gain over words", "+.3f"),
-    Headline("ratings/<rating>/partial_r", _RATED, "Partial r beyond words"),
-    Headline("ratings/<rating>/beyond_valence_r", _RATED, "Partial r beyond valence"),
-    Headline("ratings/<rating>/within_labels_r", _RATED, "r within labels"),
-    Headline("transfer/labels", _TRANSFER, "Shared labels", _COUNT),
-    Headline("transfer/auc", _TRANSFER, "AUC", short="Transfer AUC"),
-    Headline("transfer/words_auc", _TRANSFER, "AUC from words"),
-    Headline("transfer/gain_over_words", _TRANSFER, "Gain over words", "+.3f", "Transfer gain"),
-    Headline("transfer/cosine", _TRANSFER, "Cosine, same emotion", ".2f"),
-    Headline("transfer/cosine_mismatched", _TRANSFER, "Cosine, other emotions", ".2f"),
-    Headline("transfer/ratings/<rating>/r", _RATED_TRANSFER, "r", short="Transfer <rating>"),
-    Headline("transfer/ratings/<rating>/words_r", _RATED_TRANSFER, "From words"),
-    Headline(
-        "transfer/ratings/<rating>/gain_over_words", _RATED_TRANSFER, "Gain over words", "+.3f"
+
+# Headings and keys. `<norms>` stands for each set of norms, and `<rating>` for each rating.
+METRICS = {
+    "Answers and probes": (
+        *_under("zero_shot", "accuracy", "accuracy_raw", "majority_accuracy", "balanced_accuracy"),
+        *_under("probe", "classes", "peak_accuracy"),
     ),
-    Headline(
-        "alignment/<norms>/significant_layers",
-        _ALIGNMENT,
-        "Layers aligned",
-        _COUNT,
-        counts_layers=True,
+    "Rating <rating>": (
+        *_under("ratings/<rating>", "r", "single_layer_r", "words_r", "gain_over_words"),
+        *_under("ratings/<rating>", "partial_r", "beyond_valence_r", "within_labels_r"),
     ),
-    Headline("alignment/<norms>/best_r2", _ALIGNMENT, "Best R²", short="R² <norms>"),
-    Headline("alignment/<norms>/equal_sizes_p", _ALIGNMENT, "Corrected p, equal classes", _P),
-    Headline("shape/<norms>/valence_p", _SHAPE, "Valence p", _P, "Valence p <norms>"),
-    Headline(
+    "Transfer": _under(
+        "transfer", "labels", "auc", "words_auc", "gain_over_words", "cosine", "cosine_mismatched"
+    ),
+    "Transfer of <rating>": _under("transfer/ratings/<rating>", "r", "words_r", "gain_over_words"),
+    "Paper: alignment with <norms>": _under(
+        "alignment/<norms>", "significant_layers", "best_r2", "equal_sizes_p"
+    ),
+    "Shape in <norms>": (
+        "shape/<norms>/valence_p",
         "beyond_words/<norms>/valence_p",
-        _SHAPE,
-        "Valence beyond words p",
-        _P,
-        "Beyond words <norms>",
+        *_under("shape/<norms>", "valence_r_median", "arousal_partial_r"),
     ),
-    Headline("shape/<norms>/valence_r_median", _SHAPE, "Held-out valence r", ".2f"),
-    Headline("shape/<norms>/arousal_partial_r", _SHAPE, "Held-out arousal r, partial", ".2f"),
-    Headline("spectrum/dimensions", _MEANS, "Dimensions", ".1f", "Dimen- sions"),
-    Headline("spectrum/held_out_gap_p", _MEANS, "Leading axis p", _P),
-    Headline("isomap/detour", _MEANS, "Detour", ".2f"),
-    Headline("spectrum/participation_ratio", _GEOMETRY, "Participation ratio", ".1f"),
-    Headline(
-        "spectrum/eigengap_layers", _GEOMETRY, "Layers with an eigengap", _COUNT, counts_layers=True
+    "Layout of the class means": (
+        *_under("spectrum", "dimensions", "held_out_gap_p"),
+        "isomap/detour",
     ),
-    Headline("isomap/trust_gain_1", _GEOMETRY, "Rank-1 trust gain", short="Trust gain"),
-    Headline("isomap/geodesic_ratio_p10", _GEOMETRY, "Geodesic ratio p10", ".2f"),
-    Headline("isomap/geodesic_ratio_p90", _GEOMETRY, "Geodesic ratio p90", ".2f"),
-    Headline("uncertainty/accuracy", _ERRORS, "Accuracy", ".1%"),
-    Headline("uncertainty/baseline", _ERRORS, "Baseline", ".1%"),
-    Headline("uncertainty/auc", _ERRORS, "AUC", short="Uncert. AUC"),
-    Headline("uncertainty/auc_within_pairs", _ERRORS, "AUC within pairs"),
-    Headline("uncertainty/ece", _ERRORS, "ECE"),
-    Headline("confidence/gain_over_words", _CONFIDENCE, "Gain over words", "+.3f", "Confid. gain"),
-    Headline("confidence/auc", _CONFIDENCE, "AUC"),
-    Headline("confidence/words_auc", _CONFIDENCE, "AUC from words"),
-    Headline("confidence/auc_within_labels", _CONFIDENCE, "AUC within labels"),
-    Headline("confidence/ece", _CONFIDENCE, "ECE"),
-    Headline("steering/valence_shift", _STEERING, "Valence shift", ".2f", "Valence shift"),
-    Headline("steering/p", _STEERING, "p against random directions", _P),
-    Headline("vectors/accuracy", _VECTORS, "Held-out accuracy", ".1%", "Vector accuracy"),
-    Headline("vectors/words_accuracy", _VECTORS, "The same from words", ".1%"),
-    Headline("vectors/steering_top3", _VECTORS, "Own word in the top 3", ".1%", "Own word top 3"),
-    Headline("vectors/steering_top3_random", _VECTORS, "With random directions", ".1%"),
-    Headline("vectors/perplexity_ratio", _VECTORS, "Factor on perplexity", ".2f"),
-    Headline("vectors/<norms>/valence_r", _VECTORS, "Valence |r|, <norms>", ".2f"),
-    Headline("vectors/<norms>/arousal_r", _VECTORS, "Arousal |r|, <norms>", ".2f"),
-)
-SERIES = (
-    Headline("probe_accuracy", _MODEL, "Mean pair accuracy"),
-    Headline("ratings_<rating>_r", _RATED, "Held-out r, <rating>"),
-    Headline("transfer_auc", _TRANSFER, "Transfer AUC"),
-    Headline("transfer_<rating>_r", _RATED_TRANSFER, "Transfer r, <rating>"),
-    Headline("<norms>_r2", _ALIGNMENT, "Alignment R², <norms>"),
-    Headline("participation_ratio", _GEOMETRY, "Participation ratio"),
-    Headline("eigengap_1", _GEOMETRY, "First eigengap"),
-    Headline("trust_mds_1", _GEOMETRY, "Rank-1 trustworthiness, MDS"),
-    Headline("trust_isomap_1", _GEOMETRY, "Rank-1 trustworthiness, Isomap"),
-    Headline("vectors_accuracy", _VECTORS, "Held-out accuracy of the vectors"),
-)
+    "Paper: spectrum and Isomap": (
+        *_under("spectrum", "participation_ratio", "eigengap_layers"),
+        *_under("isomap", "trust_gain_1", "geodesic_ratio_p10", "geodesic_ratio_p90"),
+    ),
+    "Paper: uncertainty, with gold labels": _under(
+        "uncertainty", "accuracy", "baseline", "auc", "auc_within_pairs", "ece"
+    ),
+    "Confidence, without gold labels": _under(
+        "confidence", "gain_over_words", "auc", "words_auc", "auc_within_labels", "ece"
+    ),
+    "Steering": _under("steering", "valence_shift", "p"),
+    "Emotion vectors": (
+        *_under("vectors", "accuracy", "words_accuracy", "steering_top3", "steering_top3_random"),
+        *_under("vectors", "perplexity_ratio", "<norms>/valence_r", "<norms>/arousal_r"),
+    ),
+}
+SERIES = {
+    "Answers and probes": ("probe_accuracy",),
+    "Rating <rating>": ("ratings_<rating>_r",),
+    "Transfer": ("transfer_auc",),
+    "Transfer of <rating>": ("transfer_<rating>_r",),
+    "Paper: alignment with <norms>": ("<norms>_r2",),
+    "Paper: spectrum and Isomap": (
+        *("participation_ratio", "eigengap_1", "trust_mds_1", "trust_isomap_1"),
+    ),
+    "Emotion vectors": ("vectors_accuracy",),
+}
+_SHORT = {
+    "zero_shot/accuracy": "Accuracy",
+    "probe/classes": "Classes",
+    "ratings/<rating>/r": "r <rating>",
+    "ratings/<rating>/words_r": "Words <rating>",
+    "transfer/auc": "Transfer AUC",
+    "transfer/gain_over_words": "Transfer gain",
+    "transfer/ratings/<rating>/r": "Transfer <rating>",
+    "alignment/<norms>/best_r2": "R² <norms>",
+    "shape/<norms>/valence_p": "Valence p <norms>",
+    "beyond_words/<norms>/valence_p": "Beyond words <norms>",
+    "spectrum/dimensions": "Dimen- sions",
+    "isomap/trust_gain_1": "Trust gain",
+    "uncertainty/auc": "Uncert. AUC",
+    "confidence/gain_over_words": "Confid. gain",
+    "steering/valence_shift": "Valence shift",
+    "vectors/accuracy": "Vector accuracy",
+    "vectors/steering_top3": "Own word top 3",
+}
 
 
 def metric_headlines(runs: Sequence[Outcome], also: Iterable[str] = ()) -> list[Headline]:
@@ -159,7 +132,7 @@ def metric_headlines(runs: Sequence[Outcome], also: Iterable[str] = ()) -> list[
 
 def series_headlines(runs: Sequence[Outcome]) -> list[Headline]:
     """The leading per-layer metrics that some run has."""
-    return _among(SERIES, {name for run in runs for name in run.findings.series}, runs)
+    return _among(SERIES, {name for run in runs for name in run.findings.series}, runs, "layer/")
 
 
 def layer_count(findings: Findings) -> int:
@@ -182,9 +155,15 @@ def headline_rows(run: Outcome) -> dict[str, list[tuple[Headline, str, str]]]:
 
 
 def _among(
-    templates: Sequence[Headline], names: Collection[str], runs: Sequence[Outcome]
+    groups: Mapping[str, Sequence[str]],
+    names: Collection[str],
+    runs: Sequence[Outcome],
+    prefix: str = "",
 ) -> list[Headline]:
-    """The templates that give one of these names, by group, with the primary norms first."""
+    """The headlines that these names give, with the primary norms first.
+
+    `prefix` makes a name the key of its definition.
+    """
     primary = [run.provenance.get("primary_norms") for run in runs]
     sets = sorted(NORMS_SETS, key=lambda norms: norms not in primary)
     ratings = dict.fromkeys(
@@ -193,16 +172,17 @@ def _among(
         for name in (*run.findings.metrics, *run.findings.series)
         if (found := _RATING.fullmatch(name))
     )
-    fillings = [("<norms>", norms, _NORMS_TITLES.get(norms, norms)) for norms in sets]
-    fillings += [("<rating>", rating, rating_title(rating)) for rating in ratings]
-    filled = dict.fromkeys(
-        template.filled(*filling)
-        for group in dict.fromkeys(template.group for template in templates)
-        for filling in fillings
-        for template in templates
-        if template.group == group
-    )
-    return [headline for headline in filled if headline.name in names]
+    fillings = [("norms", norms) for norms in sets] + [("rating", rating) for rating in ratings]
+    headlines: dict[str, Headline] = {}
+    for group, keys in groups.items():
+        for field, value in fillings:
+            mark, title = f"<{field}>", FIELDS[field].title(value)
+            for key in keys:
+                if (name := key.replace(mark, value)) in names and name not in headlines:
+                    short = _SHORT.get(key, "").replace(mark, title if field == "norms" else value)
+                    heading = group.replace(mark, title)
+                    headlines[name] = Headline(name, heading, describe(prefix + name), short)
+    return list(headlines.values())
 
 
 def _own(step: str, names: Collection[str]) -> list[Headline]:
@@ -210,7 +190,7 @@ def _own(step: str, names: Collection[str]) -> list[Headline]:
     ends = {end for name in names for end in _interval_ends(name, names)}
     shown = [name for name in names if name not in ends]
     group = step if len(shown) <= MOST_OWN else f"{step} (first {MOST_OWN} of {len(shown)})"
-    return [Headline(name, group, name, ".5g", own=True) for name in shown[:MOST_OWN]]
+    return [Headline(name, group, undefined(name), own=True) for name in shown[:MOST_OWN]]
 
 
 def _interval_ends(name: str, names: Collection[str]) -> list[str]:
