@@ -1,4 +1,4 @@
-"""The manual stays true to the code: its keys, defaults, presets, commands, metrics and links."""
+"""The manual stays true to the code: its keys, defaults, presets, commands and links."""
 
 import ast
 import inspect
@@ -6,26 +6,15 @@ import re
 import shlex
 import sys
 from importlib import import_module
-from itertools import cycle
 from pathlib import Path
-from typing import get_args
 
-import numpy as np
-import pandas as pd
 import pytest
 import yaml
 from hydra._internal.utils import get_args_parser
 
 import affexp
-from affexp.api.checks import prepare
-from affexp.api.running import run
 from affexp.cli.sweep.plan import planned
-from affexp.data.sources import from_frame
 from affexp.settings import CONF, make_settings
-from affexp.settings.schema import NormsName
-from tests.support.commands import LABELS
-from tests.support.rated import rated_frame
-from tests.support.reading import random_texts
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -33,8 +22,6 @@ PAGES = {
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 REFERENCE = PAGES[ROOT / "docs/reference/keys.md"]
-# UMAP takes long to compile, and similarity is a command of its own.
-NOT_IN_THIS_RUN = r"umap|^similarity\b"
 SUFFIXES = ("md", "txt", "npz", "safetensors", "csv")
 COMMANDS = sorted(
     set(
@@ -129,95 +116,3 @@ def test_python_examples_name_what_the_package_exports():
         "".join(names) for names in re.findall(r"\baffexp\.(\w+)|from affexp import (\w+)", blocks)
     }
     assert used and all(getattr(affexp, name) for name in used) and used <= set(affexp.__all__)
-
-
-@pytest.fixture
-def produced(tiny_model, tiny_scorer, tmp_path):
-    """The names of a full run's metrics, tables and series."""
-    labels = (*LABELS, "disgust", "surprise")
-    texts = random_texts(np.resize([3, 5, 9, 7, 4], 720))
-    # Only classes that differ have dimensions.
-    hints = zip(texts, cycle(labels), cycle([True, True, False]), strict=False)
-    texts = [f"{text} {label * hinted}" for text, label, hinted in hints]
-    ratings = {"Valence": np.resize([1.0, 2, 3, 5], 720), "Arousal": np.arange(720.0) % 7}
-    rated_frame().to_csv(tmp_path / "second.csv")
-    settings = make_settings(
-        model=tiny_model("llama"),
-        dataset={"name": "file", "rating_columns": list(ratings)},
-        transfer={"path": tmp_path / "second.csv"},
-        analysis={
-            "steps": [*make_settings(analysis="full").analysis.steps, "transfer"],
-            "umap": False,
-            "min_class_count": 5,
-            "min_pair_count": 5,
-            "permutations": 19,
-            "bootstrap": 19,
-        },
-        steering={
-            "scorer": tiny_scorer,
-            "samples": 2,
-            "route": "both",
-            "neutral": "surprise",
-            "prompts": ["Write."],
-            "max_new_tokens": 3,
-            "strengths": [],
-        },
-    )
-    frame = pd.DataFrame({"text": texts, "label": np.resize(labels, len(texts))} | ratings)
-    findings = run(prepare(settings, from_frame(frame, settings.dataset))).findings
-    return {*findings.metrics, *findings.tables, *(f"layer/{name}" for name in findings.series)}
-
-
-def listed_under(heading, pages):
-    """The names in the first column of every table whose header starts with `heading`."""
-    tables = re.findall(rf"^\| (?:{heading}) \|.*\n((?:\|.*\n)+)", "\n".join(pages), re.M)
-    names = set()
-    for first, meaning, *_ in rows("".join(tables)):
-        found = re.findall("`(.*?)`", first)
-        # A metric that stands alone "with an interval" brings the interval's two ends.
-        if len(found) == 1 and "/" in first and re.search(r"with an? [\w ]*interval", meaning):
-            found += [f"{found[0]}_low", f"{found[0]}_high"]
-        names.update(found)
-    return names
-
-
-def mismatches(produced, pages):
-    """The results that no page defines, and the defined ones that were not produced."""
-    names = listed_under(r"Metric|Series|Table|Result|Name \| Meaning", pages)
-    values = {
-        "norms": "|".join(get_args(NormsName)),
-        "axis": "valence|arousal|dominance",
-        "effect": "valence|curvature|arousal|dominance",
-        "rating": "valence|arousal",
-        "rank": r"[1-9]\d*",
-        "control": "|".join(listed_under("`<control>`", pages)),
-    }
-
-    def pattern(name):
-        return re.sub(r"<(\w+)>", lambda found: f"(?:{values[found[1]]})", re.escape(name))
-
-    values["metric"] = "|".join(
-        pattern(name) for name in names if re.match(r"(?!control/|layer/)\w+/", name)
-    )
-    patterns = {name: re.compile(pattern(name)) for name in names}
-    undocumented = {
-        name for name in produced if not any(one.fullmatch(name) for one in patterns.values())
-    }
-    absent = {name for name, one in patterns.items() if not any(map(one.fullmatch, produced))}
-    return undocumented, {name for name in absent if not re.search(NOT_IN_THIS_RUN, name)}
-
-
-def test_the_pages_define_exactly_the_metrics_and_tables_of_a_full_run(produced):
-    # The emotion vectors' page is compared with a run of its own.
-    pages = [page for path, page in PAGES.items() if path.name != "vectors.md"]
-    assert mismatches(produced, pages) == (set(), set())
-
-    invented = {
-        *("probe/new", "new", "layer/new", "tfidf", "probe/classes_low", "layer/new_r2"),
-        *("control/new/probe/classes", "control/tfidf/new", "isomap/trust_gain_new"),
-    }
-    assert mismatches(produced | invented, pages) == (invented, set())
-
-    promised = {"probe/new", "new/<norms>/p", "layer/new", "new"}
-    page = "| Metric | Meaning |\n|---|---|\n" + "".join(f"| `{name}` | |\n" for name in promised)
-    assert mismatches(produced, [*pages, page]) == (set(), promised)

@@ -17,6 +17,7 @@ from affexp.report.folder import write_run
 from affexp.settings import make_settings
 from affexp.settings.schema import VectorsSettings
 from affexp.study.extraction import PromptedModel
+from tests.support.definitions import never_produced, without_definition
 from tests.support.models import load_tiny_model
 from tests.support.vectors import (
     LABELS,
@@ -27,7 +28,6 @@ from tests.support.vectors import (
     vectors_study,
 )
 from tests.support.worlds import plane_study
-from tests.test_docs import PAGES, ROOT, mismatches
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +63,7 @@ def test_vectors_and_scale_follow_the_recipe_with_plain_passes(tiny_model):
 
 def test_a_whole_run_is_documented_drawn_and_repeated_with_no_model(planted, tmp_path, monkeypatch):
     findings = step.analyse(vectors_study(planted))
-    names = {*findings.metrics, *findings.tables, *(f"layer/{name}" for name in findings.series)}
-    assert mismatches(names, [PAGES[ROOT / "docs/methods/vectors.md"]]) == (set(), set())
+    assert without_definition(findings) == never_produced(findings, "Emotion vectors") == set()
     assert verdicts(findings)["vector steering"]
     assert findings.metrics["vectors/steering_top3"] == 1
     assert findings.metrics["vectors/steering_top3_random"] == pytest.approx(3 / 9)
