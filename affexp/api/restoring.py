@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from affexp.cache import Cache
 from affexp.console import say
-from affexp.data.corpus import NO_ANSWER, FeatureSet
+from affexp.data.corpus import NO_ANSWER, Corpus, FeatureSet
 from affexp.data.groups import text_copies
 from affexp.data.origins import Origins
 from affexp.data.sources import load_source, load_vectors
@@ -20,7 +20,8 @@ from affexp.results import Outcome
 from affexp.settings import DatasetSettings, Settings, make_settings
 from affexp.study.activations import Activations
 from affexp.study.columns import load_columns
-from affexp.study.extraction import cached_shards
+from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.lookup import recorded_readings
 from affexp.study.selection import BALANCED
 from affexp.study.stages import Study
 from affexp.threads import limit_threads
@@ -79,10 +80,30 @@ def _settings(outcome: Outcome) -> Settings:
 def _from_cache(outcome: Outcome, dataset: DatasetSettings) -> Activations:
     provenance, table = outcome.provenance, outcome.findings.tables["predictions"]
     key = provenance["readings_key"]
-    shards = cached_shards(key, len(table), provenance["dtype"], Cache())
+    deeper = partial(_read_deeper, outcome, Cache())
+    stored = recorded_readings(key, tuple(table["text"]), int(provenance["depth"]), Cache(), deeper)
     groups = table["group"].to_numpy() if "group" in table else text_copies(list(table["text"]))
     origins = _origins(outcome) if "row" in table else _origins_in_source(outcome, dataset)
-    return replace(_recorded(outcome, key, shards.layer, groups), origins=origins)
+    return replace(_recorded(outcome, key, stored.layer, groups), origins=origins)
+
+
+def _read_deeper(outcome: Outcome, cache: Cache) -> bool:
+    """Read the layers that the run stopped short of, if its model is still what it was.
+
+    This is the one thing for which a saved run loads a model. Its own code is never trusted.
+    """
+    saved, provenance, tables = outcome.settings, outcome.provenance, outcome.findings.tables
+    here = {"dtype": provenance["dtype"], "device": "auto", "trust_remote_code": False}
+    texts, labels = tuple(tables["predictions"]["text"]), tuple(tables["classes"]["label"])
+    try:
+        settings = make_settings(
+            model=saved["model"] | here, prompt=saved["prompt"], protocol=saved["protocol"]
+        )
+        prompted = PromptedModel(settings, labels, cache)
+    except AffexpError:
+        return False
+    extraction = Extraction(prompted, Corpus(texts, (), np.full(len(texts), NO_ANSWER)), cache)
+    return extraction.key == provenance["readings_key"] and extraction.read_deeper()
 
 
 def _from_features(outcome: Outcome, dataset: DatasetSettings) -> Activations:

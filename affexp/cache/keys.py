@@ -1,6 +1,7 @@
 """Content keys: equal content gives an equal key in every process."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,21 @@ import xxhash
 def content_key(*parts: Any) -> str:
     """Hash JSON-like values and numeric arrays, nested in any way."""
     return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True, default=_describe).encode())
+
+
+def text_hashes(texts: Iterable[str]) -> list[bytes]:
+    """Sixteen bytes that stand for each text."""
+    return [xxhash.xxh3_128_digest(text.encode(errors="surrogatepass")) for text in texts]
+
+
+def pack_hashes(hashes: Iterable[bytes]) -> np.ndarray:
+    """Hashes of sixteen bytes as an array that the cache can store, with a row for each."""
+    return np.frombuffer(b"".join(hashes), np.uint8).reshape(-1, 16)
+
+
+def unpack_hashes(packed: np.ndarray) -> list[bytes]:
+    """The inverse of `pack_hashes`."""
+    return np.frombuffer(packed.tobytes(), "V16").tolist()
 
 
 def _describe(value: Any) -> Any:

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import tempfile
+import time
 import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -13,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 from rich.filesize import decimal
 from safetensors import SafetensorError, safe_open
@@ -22,11 +23,13 @@ from safetensors.numpy import save_file
 from affexp.cache.keys import content_key
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.files import UNFINISHED, replacing
+from affexp.files import UNFINISHED, replacing, write_atomically
 
 FORMAT = "1"
 DESCRIPTION = "description.txt"
 
+_SUFFIX = ".safetensors"
+_LEFTOVER_SECONDS = 3600
 _REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 Arrays = dict[str, np.ndarray]
@@ -43,6 +46,10 @@ class Entry:
     """
 
     folder: Path
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
 
     @property
     def root(self) -> Path:
@@ -69,15 +76,24 @@ class Entry:
         except (FileNotFoundError, NotADirectoryError):
             return False
         except PermissionError:
-            raise AffexpError(
-                f"You may not read {path}. Ask the cache's owner to run "
-                f"`chmod -R a+rX {self.root}`, or set AFFEXP_CACHE to another folder."
-            ) from None
+            raise self._closed(path) from None
+
+    def names(self, prefix: str = "") -> list[str]:
+        """The sorted names of the parts that start so, whether or not they are intact."""
+        files: set[str] = set()
+        for folder in self._folders():
+            try:
+                files.update(os.listdir(folder))  # noqa: PTH208 (a Path for each is slow)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except PermissionError:
+                raise self._closed(folder) from None
+        parts = (name for name in files if name.startswith(prefix) and name.endswith(_SUFFIX))
+        return sorted(name.removesuffix(_SUFFIX) for name in parts)
 
     def parts(self) -> list[str]:
         """The names of the intact parts, sorted."""
-        stored = {path.stem for folder in self._folders() for path in folder.glob("*.safetensors")}
-        return [part for part in sorted(stored) if self.has(part)]
+        return [part for part in self.names() if self.has(part)]
 
     def read(self, part: str, *names: str) -> Arrays:
         """The named arrays of a part, or all if none is named. Check the part with `has` first."""
@@ -89,12 +105,35 @@ class Entry:
         # safetensors writes an array's memory as it lies, whatever its strides.
         ordered = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         keys = {name: content_key(array) for name, array in ordered.items()}
-        with self._writing() as folder, replacing(path := folder / f"{part}.safetensors") as new:
+        with self._writing() as folder, replacing(path := folder / (part + _SUFFIX)) as new:
             # safetensors makes a file that its owner alone can read, whatever the umask says.
             new.touch()
             usual = new.stat().st_mode
             save_file(ordered, new, {"format": FORMAT, "checksum": _checksum(path, keys)})
             new.chmod(usual)
+
+    def discard(self, part: str) -> None:
+        """Remove the part and the lock of its name, if that is allowed."""
+        for suffix in (_SUFFIX, ".lock"):
+            with suppress(OSError):
+                (self.folder / (part + suffix)).unlink()
+
+    def discard_leftovers(self) -> None:
+        """Remove the unfinished files of writers that were killed, if that is allowed."""
+        for path in filter(is_unfinished, self.folder.iterdir()):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > _LEFTOVER_SECONDS:
+                    path.unlink()
+
+    def is_locked(self, name: str) -> bool:
+        """Whether a living process holds the lock of this name."""
+        try:
+            with FileLock(self.folder / f"{name}.lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+        except OSError as error:
+            raise self._unwritable(str(error)) from None
 
     @contextmanager
     def lock(self, name: str = "entry") -> Iterator[None]:
@@ -110,8 +149,14 @@ class Entry:
     def describe(self, description: str) -> None:
         """Name the entry in the cache's listing, and mark it as used now, if that is allowed."""
         with suppress(OSError):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            (self.folder / DESCRIPTION).write_text(description, encoding="utf-8")
+            write_atomically(self.folder / DESCRIPTION, description.encode(errors="replace"))
+
+    @property
+    def description(self) -> str:
+        """What `describe` last said, or nothing."""
+        with suppress(OSError):
+            return (self.folder / DESCRIPTION).read_text(encoding="utf-8", errors="replace")
+        return ""
 
     def require_space(self, size: int) -> None:
         """Raise AffexpError unless the disk has `size` bytes free."""
@@ -127,7 +172,7 @@ class Entry:
         return [_spares[self.root].root / self.folder.relative_to(self.root), self.folder]
 
     def _path(self, part: str) -> Path:
-        *spare, own = (folder / f"{part}.safetensors" for folder in self._folders())
+        *spare, own = (folder / (part + _SUFFIX) for folder in self._folders())
         return next(filter(Path.exists, spare), own)
 
     @contextmanager
@@ -144,12 +189,23 @@ class Entry:
         except (OSError, SafetensorError) as error:
             raise self._unwritable(str(error)) from None
 
+    def _closed(self, path: Path) -> AffexpError:
+        return AffexpError(
+            f"You may not read {path}. Ask the cache's owner to run "
+            f"`chmod -R a+rX {self.root}`, or set AFFEXP_CACHE to another folder."
+        )
+
     def _unwritable(self, cause: str) -> AffexpError:
         return AffexpError(
             f"Cannot write to the cache in {self.root}: {cause}. Free some disk space "
             "(see `python -m affexp.cache --help`) or set AFFEXP_CACHE to another folder. "
             "The same command then resumes where it stopped."
         )
+
+
+def is_unfinished(path: Path) -> bool:
+    """Whether this is a temporary file of a writer. safetensors makes one of its own."""
+    return path.suffix == UNFINISHED or path.name.startswith(".tmp")
 
 
 def _default_root() -> Path:
@@ -172,6 +228,10 @@ class Cache:
     def entry(self, kind: str, key: str) -> Entry:
         return Entry(self.root / kind / key)
 
+    def entries(self, kind: str = "*") -> list[Entry]:
+        """The entries of a kind, or of all. Only folders that are named as keys count."""
+        return [Entry(folder) for folder in sorted(self.root.glob(f"{kind}/{'[0-9a-f]' * 32}/"))]
+
     def get_or_compute(self, kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
         """What `compute` returns, computed once among all processes that ask for this key."""
         entry = self.entry(kind, key)
@@ -187,7 +247,7 @@ def _checksum(path: Path, array_keys: Mapping[str, str]) -> str:
     return content_key(path.parent.name, path.name, array_keys)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=65536)
 def _is_intact(path: Path, version: tuple[int, int, int]) -> bool:
     """Whether the checksum holds. Each version of a file is checked once per process."""
     try:

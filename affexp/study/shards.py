@@ -1,65 +1,203 @@
-"""A corpus's readings as the cache stores them: in shards, with an array for each layer."""
+"""Readings as the cache stores them: in shards, with a row for each text and an array per layer.
+
+One entry holds all that a model has read under one prompt, whatever corpus the texts came from. A
+shard lists its texts' hashes and never changes. Its name starts with the format's version and the
+time of writing, so names sort from the oldest to the newest.
+"""
 
 import json
-from dataclasses import dataclass
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError
 
 from affexp.cache import Arrays, Entry
+from affexp.cache.keys import pack_hashes, unpack_hashes
 from affexp.errors import AffexpError
 
+if TYPE_CHECKING:
+    from affexp.lm.reader import BatchOutput
 
-@dataclass(frozen=True)
-class Shards:
-    """The parts `names` of a cache entry, read by a model in `dtype`. They need no model."""
+KIND = "readings"
+FORMAT = 2
+PREFIX = f"v{FORMAT}-"
+# Format 1 gave each corpus an entry of its own, with its texts in order and so many in a shard.
+FORMER_PREFIX, FORMER_ITEMS = "shard-", 1024
+
+_MERGED_FROM = 32
+
+
+@dataclass(frozen=True, order=True)
+class Layout:
+    """What a shard's texts share.
+
+    It holds the first `layers` of the model's `depth`. `opening` and `closing` stand around the
+    question in each prompt.
+    """
+
+    depth: int
+    layers: int
+    opening: str = ""
+    closing: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """The part `name` of an entry, whose rows are the readings of the texts with these hashes."""
 
     entry: Entry
-    names: tuple[str, ...]
-    dtype: str
+    name: str
+    hashes: Sequence[bytes]
+    layout: Layout
 
-    def gather(self, name: str) -> np.ndarray:
-        """The array of this name for all items, in the corpus's order."""
-        if not all(map(self.entry.has, self.names)):
-            raise AffexpError(
-                f"The run's readings are not, or not all, in the cache ({self.entry.folder}). Set "
-                "AFFEXP_CACHE to the cache that the run used, or read them again: repeat the "
-                "command or the call of affexp.analyse that made the run. Its settings are in the "
-                "folder's run.json, and in result.outcome.settings."
-            )
-        return np.concatenate([self.entry.read(shard, name)[name] for shard in self.names])
+    def is_intact(self) -> bool:
+        return is_intact(self.entry, self.name)
+
+    def array(self, name: str) -> np.ndarray:
+        return self.entry.read(self.name, name)[name]
 
     def vectors(self, name: str) -> np.ndarray:
-        """The vectors of this name, items x width in float32."""
-        values = self.gather(name)
-        if self.dtype == "float32":
+        """The vectors of this name, rows x width in float32."""
+        values = self.array(name)
+        if values.dtype == np.float32:
             return values
-        return from_half(values, self.gather(f"{name}.exponent"))
+        return from_half(values, self.array(f"{name}.exponent"))
 
-    def layer(self, index: int) -> np.ndarray:
-        return self.vectors(f"layer-{index}")
-
-    def written(self) -> tuple[str | None, ...] | None:
-        """What the model wrote for each item. A shard need not hold it, and then gives None."""
-        texts = []
-        for shard in self.names:
-            try:
-                texts += json.loads(self.entry.read(shard, "written")["written"].tobytes())
-            except SafetensorError:
-                texts += [None] * len(self.entry.read(shard, "generated")["generated"])
-        return tuple(texts) if any(text is not None for text in texts) else None
-
-    def encode(self, name: str, vectors: np.ndarray) -> Arrays:
-        """The arrays to store so that `vectors(name)` gives these back."""
-        if self.dtype == "float32":
-            return {name: vectors}
-        halves, exponent = to_half(vectors)
-        return {name: halves, f"{name}.exponent": exponent}
+    def written(self) -> np.ndarray:
+        """What the model wrote for each row, or None for each if the shard does not hold it."""
+        try:
+            return np.array(_unpacked(self.array("written")), object)
+        except SafetensorError:
+            return np.full(len(self.hashes), None)
 
 
-def encode_written(texts: list[str]) -> Arrays:
-    """The array to store so that `Shards.written` gives these back."""
-    return {"written": np.frombuffer(json.dumps(texts).encode(), np.uint8)}
+def is_intact(entry: Entry, name: str) -> bool:
+    """Whether the part is there and passes its checksum. A damaged one is removed."""
+    if not (intact := entry.has(name)):
+        entry.discard(name)
+    return intact
+
+
+def write_shard(
+    entry: Entry, hashes: Sequence[bytes], layout: Layout, output: "BatchOutput", dtype: str
+) -> None:
+    """Store what a model in `dtype` gave for the texts with these hashes."""
+    arrays = {
+        "scores": output.scores,
+        "generated": output.generated,
+        "written": _packed(output.written),
+        "text_tokens": output.text_tokens,
+        "truncated": output.truncated,
+    }
+    vectors = {f"layer-{index}": layer for index, layer in enumerate(output.features)}
+    for name, values in (vectors | {"embeddings": output.embeddings}).items():
+        if dtype == "float32":
+            arrays[name] = values
+        else:
+            arrays[name], arrays[f"{name}.exponent"] = to_half(values)
+    entry.write(_new_name(), arrays | _header(hashes, layout))
+
+
+def write_link(entry: Entry, hashes: Sequence[bytes], layout: Layout, former: Entry) -> None:
+    """Record that an entry of format 1 holds these texts, in this order. Nothing is copied."""
+    entry.write(f"{_new_name()}-{former.key}", _header(hashes, layout))
+
+
+def linked(entry: Entry, name: str) -> Entry | None:
+    """The entry of format 1 that this part links to, or None if it is a shard."""
+    keys = name.split("-")[3:]
+    return Entry(entry.folder.with_name(keys[0])) if keys else None
+
+
+def shards_of(entry: Entry, name: str) -> list[Shard]:
+    """The shard of this name, or those that it links to. Ask `is_intact` before using one."""
+    former = linked(entry, name)
+    # Checking a shard means reading all of it, so that waits until one of its texts is wanted.
+    with suppress(SafetensorError, OSError, ValueError, TypeError):
+        if former is None or entry.has(name):
+            header = entry.read(name, "hashes", "layout")
+            hashes, layout = unpack_hashes(header["hashes"]), Layout(**_unpacked(header["layout"]))
+            if former is None:
+                return [Shard(entry, name, hashes, layout)]
+            return former_shards(former, hashes, layout)
+    # This names a damaged file, or one that may not be read.
+    is_intact(entry, name)
+    return []
+
+
+def former_shards(former: Entry, hashes: Sequence[bytes], layout: Layout) -> list[Shard]:
+    """The shards that are present of an entry of format 1, whose corpus has these hashes."""
+    starts = {name: former_start(name) for name in former.names(FORMER_PREFIX)}
+    return [
+        Shard(former, name, hashes[start : start + FORMER_ITEMS], layout)
+        for name, start in starts.items()
+    ]
+
+
+def former_start(name: str) -> int:
+    """The place in its corpus of the first text in this shard of format 1."""
+    return int(name.removeprefix(FORMER_PREFIX)) * FORMER_ITEMS
+
+
+def own_shards(entry: Entry) -> Iterator[Shard]:
+    """The shards that lie in the entry itself, from the oldest."""
+    for name in entry.names(PREFIX):
+        if linked(entry, name) is None:
+            yield from shards_of(entry, name)
+
+
+def merge_small_shards(entry: Entry, most: int) -> None:
+    """Once there are many small shards, join them into ones of at most `most` texts.
+
+    This is only for speed, so a full disk is no error.
+    """
+    with suppress(AffexpError), entry.lock():
+        small = [shard for shard in own_shards(entry) if len(shard.hashes) <= most // 4]
+        if len(small) < _MERGED_FROM:
+            return
+        small = sorted(filter(Shard.is_intact, small), key=lambda shard: shard.layout)
+        for _, alike in groupby(small, key=lambda shard: shard.layout):
+            batches: list[list[Shard]] = [[]]
+            for shard in alike:
+                if sum(len(one.hashes) for one in (*batches[-1], shard)) > most:
+                    batches.append([])
+                batches[-1].append(shard)
+            for batch in batches:
+                if len(batch) > 1:
+                    _merge(entry, batch)
+
+
+def _merge(entry: Entry, shards: Sequence[Shard]) -> None:
+    parts = [entry.read(shard.name) for shard in shards]
+    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    arrays["written"] = _packed([text for part in parts for text in _unpacked(part["written"])])
+    arrays["layout"] = parts[0]["layout"]
+    # It takes the age of the oldest, and is there before they go, so no text is ever absent.
+    entry.write(_new_name(int(shards[0].name.split("-")[1], 16)), arrays)
+    for shard in shards:
+        entry.discard(shard.name)
+
+
+def _new_name(nanoseconds: int | None = None) -> str:
+    return f"{PREFIX}{nanoseconds or time.time_ns():016x}-{uuid.uuid4().hex[:12]}"
+
+
+def _header(hashes: Sequence[bytes], layout: Layout) -> Arrays:
+    return {"hashes": pack_hashes(hashes), "layout": _packed(asdict(layout))}
+
+
+def _packed(value: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def _unpacked(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())
 
 
 def to_half(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -84,7 +84,7 @@ def test_a_loaded_run_needs_only_the_cache(frame, tiny_model, tmp_path, monkeypa
     for other in (loaded, without_rows(loaded), pickle.loads(pickle.dumps(result))):
         assert_same_material(other, result)
 
-    next((tmp_path / "cache").glob("readings/*/shard-00001.safetensors")).unlink()
+    next((tmp_path / "cache").glob("readings/*/*.safetensors")).unlink()
     shutil.rmtree(tmp_path / "cache" / "columns")
     loaded = affexp.Result.load("run")
     pd.testing.assert_frame_equal(loaded.items, result.items.iloc[:, :7])

@@ -47,12 +47,12 @@ def test_readings_are_served_and_the_rest_is_computed(analyse, monkeypatch, caps
     pd.testing.assert_frame_equal(served.outcome.findings.layers, analyse().outcome.findings.layers)
 
 
-@pytest.mark.parametrize(("gone", "count"), [("*/*/shard-00002.*", 26), ("readings", 90)])
+@pytest.mark.parametrize(("gone", "count"), [("readings/*/*.safetensors", 26), ("readings", 90)])
 def test_missing_readings_are_refused_before_the_model_loads(analyse, monkeypatch, gone, count):
     analyse(steps=[])
     without_model(monkeypatch)
-    for path in list(Cache().root.glob(gone)):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    path = max(Cache().root.glob(gone))
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
     message = f"read-only, and lacks the readings of {count} of the 90 texts.*AFFEXP_CACHE"
     with read_only(Cache().root), pytest.raises(AffexpError, match=message):
         analyse()

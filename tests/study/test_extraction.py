@@ -67,8 +67,8 @@ def test_only_what_decides_a_reading_changes_its_key(study):
 def test_reading_resumes_and_then_loads_no_model(study, monkeypatch):
     first = study()
     expected = first.readings.layer(1)
-    folder = first.cache.entry("readings", first.extraction.key).folder
-    (folder / "shard-00002.safetensors").unlink()
+    entry = first.extraction.entry
+    entry.discard(entry.parts()[2])
     read, counts = Reader.read, []
     monkeypatch.setattr(
         Reader, "read", lambda self, texts, *_: counts.append(len(texts)) or read(self, texts)
@@ -140,7 +140,7 @@ def test_the_remedy_fits_the_cause_and_matching_answers_pass_in_silence(study, c
 def test_shards_without_the_written_text_stay_valid(study, monkeypatch):
     protocol = {"answer": "generate", "max_new_tokens": 2}
     first = study(protocol=protocol)
-    whole, entry = first.readings, first.cache.entry("readings", first.extraction.key)
+    whole, entry = first.readings, first.extraction.entry
     monkeypatch.setattr(PromptedModel, "load", lambda _: pytest.fail("loaded a model"))
     found = []
     for part in entry.parts():

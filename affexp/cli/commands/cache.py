@@ -15,10 +15,11 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
-from affexp.cache import Cache
+from affexp.cache import Cache, Entry
 from affexp.cache.upkeep import Stored, stored_entries
 from affexp.cli.commands.frame import run_command
 from affexp.errors import AffexpError
+from affexp.study.shards import KIND, PREFIX, linked, own_shards
 
 _SHOWN_KEY = 8
 
@@ -37,7 +38,7 @@ def _manage(remove: str | None = None, older_than: str | None = None) -> None:
         entries = [
             entry
             for entry in entries
-            if remove in (entry.kind, entry.folder.name, entry.folder.name[:_SHOWN_KEY])
+            if remove in (entry.kind, entry.entry.key, entry.entry.key[:_SHOWN_KEY])
         ]
         if not entries:
             raise AffexpError(f"No entry matches {remove!r}. `python -m affexp.cache` lists them.")
@@ -56,16 +57,27 @@ def _manage(remove: str | None = None, older_than: str | None = None) -> None:
         print(f"Left {len(entries) - len(removed)} that a running job is writing.")
 
 
+def _holds(entry: Entry) -> str:
+    """The description of some readings, with their number and the entries that they adopt."""
+    if not (names := entry.names(PREFIX)):
+        return entry.description
+    count = len({text for shard in own_shards(entry) for text in shard.hashes})
+    links = filter(None, (linked(entry, name) for name in names))
+    adopted = sorted({one.key[:_SHOWN_KEY] for one in links if one.folder.exists()})
+    more = f", and those of {', '.join(adopted)}" if adopted else ""
+    return f"{entry.description}: {count:,} texts{more}"
+
+
 def _list(entries: list[Stored], cache: Cache) -> None:
     table = Table("Kind", "Key", "Holds", "Size", "Last used", box=None)
     for kind, group in groupby(entries, key=lambda entry: entry.kind):
         found = list(group)
-        for some in [[entry] for entry in found] if kind == "readings" else [found]:
-            single = kind == "readings"
+        for some in [[entry] for entry in found] if kind == KIND else [found]:
+            single = kind == KIND
             table.add_row(
                 kind,
-                some[0].folder.name[:_SHOWN_KEY] if single else "",
-                some[0].description if single else f"{len(some)} entries",
+                some[0].entry.key[:_SHOWN_KEY] if single else "",
+                _holds(some[0].entry) if single else f"{len(some)} entries",
                 decimal(sum(entry.size for entry in some)),
                 f"{max(entry.used for entry in some):%Y-%m-%d}",
             )

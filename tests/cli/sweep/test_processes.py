@@ -11,8 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from affexp.cache import Cache
+from affexp.cache import Cache, Entry
+from affexp.cache.claims import claiming
 from affexp.study.extraction import SHARD_ITEMS
+from affexp.study.shards import own_shards
 from tests.support.commands import (
     Command,
     corpus,
@@ -41,11 +43,12 @@ class Baseline:
         return Cache().entry("readings", self.readings.name)
 
     def hold_second_shard(self):
-        """A reading gets as far as this lock, so it can be caught at a known point."""
-        return self.entry.lock("shard-00001")
+        """A reading gets as far as this claim, so it can be caught at a known point."""
+        _, *later = own_shards(Entry(self.readings))
+        return claiming(self.entry, lambda: [text for one in later for text in one.hashes], TEXTS)
 
     def has_first_shard(self):
-        return (self.entry.folder / "shard-00000.safetensors").exists()
+        return any(own_shards(self.entry))
 
 
 @pytest.fixture(scope="module")
@@ -94,10 +97,11 @@ def test_an_interrupted_sweep_leaves_a_summary_and_no_running_run(number, here, 
 
 def test_a_truncated_and_an_altered_shard_are_noticed_and_redone(here, baseline):
     folder = shutil.copytree(baseline.readings, baseline.entry.folder)
-    os.truncate(folder / "shard-00000.safetensors", 1000)
-    altered = bytearray((folder / "shard-00002.safetensors").read_bytes())
+    first, _, last = sorted(folder.glob("*.safetensors"))
+    os.truncate(first, 1000)
+    altered = bytearray(last.read_bytes())
     altered[len(altered) // 2] ^= 1
-    (folder / "shard-00002.safetensors").write_bytes(altered)
+    last.write_bytes(altered)
     output = finish(here, *baseline.arguments)
     assert output.count("is damaged") == 2
     assert f"Reading {TEXTS - SHARD_ITEMS:,} texts" in output
@@ -151,15 +155,15 @@ def test_submitit_local_reads_once(here, baseline):
 
 def test_accelerate_splits_a_reading_that_one_process_began(here, baseline):
     shutil.copytree(baseline.readings, baseline.entry.folder)
-    for shard in (1, 2):
-        (baseline.entry.folder / f"shard-{shard:05d}.safetensors").unlink()
+    for shard in baseline.entry.parts()[1:]:
+        baseline.entry.discard(shard)
     launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
     launch += ["--num_processes", "2", "--main_process_port", str(free_port())]
     result = subprocess.run(
         [*launch, "-m", "affexp", *baseline.arguments], capture_output=True, text=True, timeout=900
     )
     assert result.returncode == 0, result.stderr
-    assert f"Reading {SHARD_ITEMS:,} texts" in result.stderr, "the second process's share"
+    assert sum(len(shard.hashes) for shard in own_shards(baseline.entry)) == TEXTS
     assert metrics_of(here) == baseline.metrics[:1]
     assert statuses(here) == ["FINISHED"]
 
