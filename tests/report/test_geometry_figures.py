@@ -15,7 +15,9 @@ from affexp.report.figures.canvas import png_and_pdf, styled
 from affexp.report.figures.gallery import draw_figures
 from affexp.report.figures.geometry import draw_alignment, draw_map
 from affexp.report.figures.isomap import draw_line
-from affexp.report.figures.labels import MAX_NAMES, short
+from affexp.report.figures.labels import MAX_NAMES
+from affexp.report.figures.rows import MOST_ROWS
+from affexp.report.figures.text import short
 from affexp.report.folder import read_run, write_run
 from affexp.results import Findings, Outcome
 from tests.support.answers import altered
@@ -52,7 +54,8 @@ def names_in(draw):
     with styled():
         figure = draw()
         renderer = FigureCanvasAgg(figure).get_renderer()
-        texts = figure.axes[0].texts
+        figure.draw_without_rendering()
+        texts = figure.axes[0].texts or figure.axes[0].get_yticklabels()
         boxes = [text.get_window_extent(renderer) for text in texts]
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
     assert all(figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
@@ -76,11 +79,11 @@ def test_the_map_is_the_most_separable_layer_beside_the_primary_norms():
     assert max(r2, key=r2.get) != 2
     coordinates = found.tables["coordinates"]
     assert np.array_equal(table[["x", "y"]], coordinates[coordinates["layer"] == 2][["x", "y"]])
-    model, human = draw_map("MDS", table).axes
-    assert model.get_title() == f"MDS map of layer 2\nR² = {r2[2]:.2f}"
-    assert human.get_title() == "Human ratings (most)\n13 of 14 classes"
+    model, human, _ = draw_map("MDS", table).axes
+    assert model.get_title() == f"MDS map of layer 2, R² = {r2[2]:.2f}"
+    assert human.get_title() == "most ratings, 13 of 14 classes"
     expected = [rating.values for _, rating in ratings[1:]]
-    assert np.array_equal(human.lines[0].get_xydata(), expected)
+    assert np.array_equal(human.collections[0].get_offsets(), expected)
 
 
 def test_a_umap_map_survives_the_folder_with_an_unrated_class(tmp_path):
@@ -91,9 +94,9 @@ def test_a_umap_map_survives_the_folder_with_an_unrated_class(tmp_path):
     found = map_findings(study, align(study, (2,), planted), "umap", "umap_")
     write_run(Outcome(found, study.settings.model_dump(mode="json"), {}), tmp_path)
     assert [path.name for path in tmp_path.glob("figures/*.png")] == ["umap_map.png"]
-    model, human = draw_figures(read_run(tmp_path).findings)["umap_map"].axes
-    assert model.get_title().startswith("UMAP map of layer 2\nR² = 1.00")
-    assert np.allclose(model.lines[0].get_xydata()[1:], human.lines[0].get_xydata())
+    model, human, _ = draw_figures(read_run(tmp_path).findings)["umap_map"].axes
+    assert model.get_title().startswith("UMAP map of layer 2, R² = 1.00")
+    assert np.allclose(model.collections[0].get_offsets(), human.collections[0].get_offsets())
 
 
 def test_without_ratings_the_map_stands_alone():
@@ -129,7 +132,7 @@ def test_layers_are_marked_by_their_significance():
     p = {"p": [0.001, 0.01, 0.05], "p_corrected": [0.01, 0.05, 0.5]}
     tests = pd.DataFrame({"norms": "a", "layer": [0, 1, 2], "r2": 0.4, "alpha": 0.05} | p)
     first, _ = draw_alignment(pd.concat([tests, tests.assign(norms="b")])).axes
-    marked = {line.get_label(): list(line.get_xdata()) for line in first.lines[1:]}
+    marked = {line.get_label(): list(line.get_xdata()) for line in first.lines}
     assert marked == {"corrected p < 0.05": [0], "uncorrected only": [1], "neither": [2]}
 
 
@@ -140,13 +143,18 @@ def test_all_28_emotions_are_named(seed):
     assert names_in(lambda: draw_map("MDS", table)) == labels
 
 
-def test_sentiments_differ_in_marker_and_colour():
-    figure = draw_map("UMAP", clusters(["joy", "love", "anger", "surprise", "neutral"]))
-    lines = figure.axes[0].lines
-    counts = {line.get_label(): len(line.get_xdata()) for line in lines}
-    assert counts == {"positive": 2, "negative": 1, "ambiguous": 1, "other": 1}
-    assert len({line.get_marker() for line in lines}) == 4
-    assert len({line.get_color() for line in lines}) == 4
+def test_a_map_is_coloured_by_valence_even_where_too_few_classes_are_rated_for_a_test():
+    ratings = {"label": ["triste", "feliz"], "valence": [2.0, 8.0], "arousal": 5.0}
+    norms = pd.DataFrame({"norms": "custom"} | ratings)
+    tables = {"map": clusters(["feliz", "saudade", "triste"]), "norms": norms}
+    figure = draw_figures(Findings(tables=tables))["map"]
+    rated, unrated, _ = figure.axes[0].collections
+    (red_high, _, blue_high, _), (red_low, _, blue_low, _) = rated.get_facecolors()
+    assert blue_high > 2 * red_high
+    assert red_low > 2 * blue_low
+    assert np.array_equal(unrated.get_offsets(), tables["map"][["x", "y"]][1:2])
+    assert figure.axes[1].get_xlim() == (2, 8)
+    assert [text.get_text() for text in figure.legends[0].texts] == ["not rated"]
 
 
 @pytest.mark.parametrize("draw", [draw_line, lambda table: draw_map("MDS", table)])
@@ -154,8 +162,9 @@ class TestHardLabels:
     def test_hostile_labels_stay_text(self, draw):
         table = clusters(HOSTILE)
         names = names_in(lambda: draw(table))
-        assert names == sorted({short(label) for label in HOSTILE})
+        assert {short(label) for label in HOSTILE[:5]} < set(names)
         assert "two lines" in names
+        assert [name[-2:] for name in names if "…" in name] == ["x1", "x2"]
         assert png_and_pdf(lambda: draw(table))[1].startswith(b"%PDF")
 
     def test_two_classes_may_coincide(self, draw):
@@ -164,6 +173,8 @@ class TestHardLabels:
 
     def test_of_200_classes_some_are_named_and_the_figure_says_so(self, draw):
         table = clusters([f"class {index}" for index in range(200)])
-        named, figure = len(names_in(lambda: draw(table))), draw(table)
-        assert 20 < named <= MAX_NAMES
-        assert f"{named} of 200" in figure.get_suptitle() + figure.axes[0].get_xlabel()
+        with styled(6.5):
+            (axes,) = draw(table).axes
+        named = len(axes.texts or axes.get_yticklabels())
+        assert 20 < named <= max(MAX_NAMES, MOST_ROWS)
+        assert f"{named} of 200" in axes.get_xlabel() + axes.get_ylabel()

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _FOLDER = Path(__file__).parent
 # These modules' figures come first, and any other's follow.
 _LEADING = ("geometry", "shape", "isomap", "uncertainty")
+# The tables of the figures that colour classes by their valence.
+_COLOURED = {"map", "umap_map", "isomap_line"}
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,16 @@ def picture_files(pictures: Iterable[Picture]) -> dict[str, bytes]:
 
 
 def _tables(findings: Findings) -> dict[str, pd.DataFrame]:
-    return findings.tables | ({"layers": findings.layers} if findings.series else {})
+    tables = findings.tables | ({"layers": findings.layers} if findings.series else {})
+    if len(norms := tables.get("norms", pd.DataFrame())):
+        # Too few rated classes for a test still colour a map: those of the fullest set.
+        fullest = max((rows for _, rows in norms.groupby("norms", sort=False)), key=len)
+        valence = fullest.set_index("label")["valence"]
+        for name in _COLOURED & tables.keys():
+            if "valence" not in tables[name]:
+                named = tables[name].assign(norms=fullest["norms"].iloc[0])
+                tables[name] = named.join(valence, on="label")
+    return tables
 
 
 def _table_key(table: pd.DataFrame) -> str:

@@ -10,113 +10,107 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from affexp.report.figures.labels import (
-    OVERHANG,
-    add_sentiment_key,
-    mark_classes,
-    name_points,
-    short,
-)
+from affexp.report.definitions import norms_title
+from affexp.report.figures.labels import name_points
+from affexp.report.figures.legends import add_legend
+from affexp.report.figures.scales import span_at_least, whole_x
 from affexp.report.figures.spec import FigureSpec
-from affexp.report.figures.style import BLUE, GREY, panels
+from affexp.report.figures.style import GREY, GUIDE, colour, panels, printed_width
+from affexp.report.figures.valence import add_valence_key, mark_classes
 
-# In inches. Maps are laid out by hand, because names are placed before anything is drawn.
-_SIDE, _LEFT, _BELOW, _ABOVE = 3.8, 0.55, 0.8, 0.5
 _RATED = ["valence", "arousal"]
+# A map's height over its width.
+_SHAPE = 0.85
 
 
 def draw_map(method: str, table: pd.DataFrame) -> Figure:
     first, aligned = table.iloc[0], "r2" in table
-    width, height = (_LEFT + _SIDE + OVERHANG) * (1 + aligned), _BELOW + _SIDE + _ABOVE
-    figure = Figure(figsize=(width, height))
-    model, *human = (
-        figure.add_axes((left / width, _BELOW / height, _SIDE / width, _SIDE / height))
-        for left in (_LEFT, width / 2 + _LEFT)[: 1 + aligned]
-    )
-    title = f"{method} map of layer {first['layer']}"
+    figure, both = panels(1 + aligned, size=(4.4, 3.8 if printed_width() else 4.5), narrowest=2.5)
+    model, title = both[0], f"{method} map of layer {first['layer']}"
     if aligned:
-        title += f"\nR² = {first['r2']:.2f}"
-        _scatter(model, table, ["x", "y"], title, (f"{method}, turned toward {a}" for a in _RATED))
-        rated = table.dropna(subset=_RATED)
-        title = f"Human ratings ({short(first['norms'])})\n{len(rated)} of {len(table)} classes"
-        _scatter(human[0], rated, _RATED, title, map(str.capitalize, _RATED))
-        human[0].locator_params(nbins=5, steps=[1, 2, 5, 10])
+        rated, norms = table.dropna(subset=_RATED), norms_title(first["norms"])
+        names = (f"{method}, toward {axis}" for axis in _RATED)
+        shown = f"{norms} ratings, {len(rated)} of {len(table)} classes"
+        drawn = [
+            _scatter(model, table, ["x", "y"], f"{title}, R² = {first['r2']:.2f}", names),
+            _scatter(both[1], rated, _RATED, shown, map(str.capitalize, _RATED)),
+        ]
+        both[1].locator_params(nbins=5, steps=[1, 2, 5, 10])
     else:
-        _scatter(model, table, ["x", "y"], title, (f"{method} {axis}" for axis in (1, 2)))
+        drawn = [_scatter(model, table, ["x", "y"], title, (f"{method} {n}" for n in (1, 2)))]
     model.set(xticks=[], yticks=[])  # a map's units say nothing
-    add_sentiment_key(model)
+    add_valence_key(figure, both, table)
+    name_points(figure, drawn)
     return figure
 
 
 def _scatter(
     axes: Axes, table: pd.DataFrame, columns: list[str], title: str, names: Iterable[str]
-) -> None:
+) -> tuple[Axes, np.ndarray, pd.Series]:
     """Both axes have one scale, so that distances on the page are true."""
-    points = table[columns].to_numpy(float)
+    points, shape = table[columns].to_numpy(float), np.array([1, _SHAPE])
     low, high = points.min(axis=0), points.max(axis=0)
-    (x, y), reach = (low + high) / 2, 0.62 * (high - low).max() or 1
-    xlabel, ylabel = names
-    axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), xlabel=xlabel, ylabel=ylabel)
-    mark_classes(axes, points, table["label"])
-    if (named := name_points(axes, points, table["label"])) < len(table):
-        axes.set_xlabel(f"{xlabel} ({named} of {len(table)} points named)")
-    axes.set_title(title, size=10, y=1)
+    middle, reach = (low + high) / 2, shape * (0.62 * ((high - low) / shape).max() or 1)
+    (xlabel, ylabel), (xlim, ylim) = names, np.column_stack([middle - reach, middle + reach])
+    axes.set(xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel, box_aspect=_SHAPE)
+    axes.set_title(title, y=1)
+    mark_classes(axes, points, table)
+    return axes, points, table["label"]
 
 
 def draw_accuracy(table: pd.DataFrame) -> Figure:
     figure, (axes,) = panels()
     layers = table["layer"]
-    axes.plot(layers, table["mean"], "o-", ms=3, color=BLUE, clip_on=False, label="mean")
-    axes.vlines(layers, table["p10"], table["p90"], color=BLUE, alpha=0.3, label="80% of pairs")
-    axes.axhline(0.5, color=GREY, linewidth=0.8, linestyle=":", label="chance")
-    axes.set(xlabel="Layer", ylabel="Pairwise test accuracy", ylim=(None, 1))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    figure.legend(loc="outside upper center", ncols=3, columnspacing=1.2, handlelength=1.5)
+    axes.plot(layers, table["mean"], "o-", ms=3, color=colour(0), clip_on=False, label="mean")
+    axes.vlines(layers, table["p10"], table["p90"], colour(0), alpha=0.3, label="80% of pairs")
+    axes.axhline(0.5, label="chance", **GUIDE)
+    span_at_least(axes, 0.5, 0.5, 1)
+    axes.set_ylabel("Pairwise test accuracy")
+    whole_x(axes)
+    add_legend(figure)
     return figure
 
 
 def draw_alignment(tests: pd.DataFrame) -> Figure:
     sets, alpha = tests.groupby("norms", sort=False), tests["alpha"].iloc[0]
-    figure, row = panels(len(sets), size=(4.2, 3.0))
-    for axes, (norms, rows) in zip(row, sets, strict=True):
-        axes.plot(rows["layer"], rows["r2"], color=GREY, linewidth=0.8)
+    figure, all_axes = panels(len(sets), min(len(sets), 3), size=(4.2, 2.8))
+    for axes, (norms, rows) in zip(all_axes, sets, strict=True):
         plain, corrected = rows["p"] < alpha, rows["p_corrected"] < alpha
-        for label, chosen, marker, colour, face in (
-            (f"corrected p < {alpha:g}", corrected, "o", BLUE, BLUE),
-            ("uncorrected only", plain & ~corrected, "o", BLUE, "white"),
+        for label, chosen, marker, edge, face in (
+            (f"corrected p < {alpha:g}", corrected, "o", colour(0), colour(0)),
+            ("uncorrected only", plain & ~corrected, "o", colour(0), "none"),
             ("neither", ~plain & ~corrected, "x", GREY, GREY),
         ):
             points = rows["layer"][chosen], rows["r2"][chosen]
-            axes.plot(*points, marker, ms=4.5, color=colour, mfc=face, label=label)
-        axes.set(xlabel="Layer", ylabel="Procrustes R²", ylim=(0, 1.03))
-        axes.set_title(f"{short(str(norms))} norms", y=1)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    key = row[0].get_legend_handles_labels()
-    figure.legend(*key, loc="outside lower center", ncols=3, columnspacing=1, handletextpad=0)
+            axes.plot(*points, marker, ms=4, color=edge, mfc=face, clip_on=False, label=label)
+        axes.set(ylabel="Procrustes R²", ylim=(0, 1.03))
+        axes.set_title(f"{norms_title(str(norms))} norms", y=1)
+        whole_x(axes)
+    add_legend(figure)
     return figure
 
 
 def draw_spectrum(table: pd.DataFrame) -> Figure:
     figure, (axes,) = panels(size=(4.2, 2.8))
     values = table.pivot(index="layer", columns="rank", values="eigenvalue")
-    axes.axhline(0, color=GREY, linewidth=0.8, linestyle=":")
+    axes.axhline(0, label="zero", **GUIDE)
     if len(values) == 1:
-        axes.plot(table["rank"], table["eigenvalue"], "o-", ms=3, color=BLUE)
-        axes.set_title(f"Layer {values.index[0]}")
+        style = {"ms": 3, "color": colour(0), "label": f"layer {values.index[0]}"}
+        axes.plot(table["rank"], table["eigenvalue"], "o-", **style)
     else:
         curves = [np.column_stack([values.columns, curve]) for curve in values.to_numpy()]
         lines = LineCollection(curves, array=values.index, cmap="viridis", linewidths=0.9)
         axes.add_collection(lines)
         figure.colorbar(lines, label="Layer", ticks=MaxNLocator(5, integer=True))
-    axes.set(xlabel="Rank", ylabel="MDS eigenvalue, signed")
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.set_ylabel("MDS eigenvalue, signed")
+    whole_x(axes, "Rank")
+    axes.legend(loc="upper right")
     return figure
 
 
 _MAP = (
     "This is the layer of peak pair accuracy. Where alignment is tested, it is turned onto the "
-    "human ratings beside it. Markers show "
-    "GoEmotions' sentiment groups, where a label has one."
+    "human ratings shown with it. Colour is the human valence of each class's word, where known."
 )
 FIGURES = (
     FigureSpec("map", f"The classes by classical MDS. {_MAP}", ("map",), partial(draw_map, "MDS")),

@@ -3,59 +3,51 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from affexp.report.figures.labels import (
-    FONT_SIZE,
-    MAX_NAMES,
-    add_sentiment_key,
-    mark_classes,
-    short,
-)
+from affexp.report.definitions import norms_title
+from affexp.report.figures.legends import add_legend, name_coinciding
+from affexp.report.figures.rows import name_rows, rows_height
+from affexp.report.figures.scales import span_at_least, whole_x
 from affexp.report.figures.spec import FigureSpec
-from affexp.report.figures.style import BLUE, VERMILION, panels
+from affexp.report.figures.style import GREY, colour, panels
+from affexp.report.figures.valence import mark_classes
 
-_METHODS = {"isomap": ("Isomap", BLUE, "o-", -0.06), "mds": ("MDS", VERMILION, "s--", 0.06)}
+_METHODS = {"isomap": ("Isomap", 0, "o-", -0.06), "mds": ("MDS", 1, "s--", 0.06)}
 
 
 def draw_line(table: pd.DataFrame) -> Figure:
-    """A row for each class, so that names cannot collide however close the positions are."""
-    table = table.sort_values("x")
+    table = table.sort_values("x", ascending=False)
     first, rows = table.iloc[0], np.arange(len(table))
-    columns = {"x": "Position on the Isomap axis"}
+    columns = {"x": "Position on the\nIsomap axis"}
     if "valence" in table:
-        columns["valence"] = f"Human valence ({short(first['norms'])})"
-    named = rows[:: -(-len(rows) // MAX_NAMES)]
-    width, height = 2.0 + 2.2 * len(columns), 1.5 + 0.135 * len(named)
-    figure = Figure(figsize=(width, height))
-    frame = {"left": 1.8 / width, "right": 0.97, "bottom": 0.8 / height, "top": 1 - 0.35 / height}
-    row = figure.subplots(1, len(columns), squeeze=False, gridspec_kw=frame | {"wspace": 0.1})[0]
-    for axes, (column, name) in zip(row, columns.items(), strict=True):
-        axes.hlines(named, 0, 1, "0.9", lw=0.6, zorder=0, transform=axes.get_yaxis_transform())
-        mark_classes(axes, np.column_stack([table[column], rows]), table["label"])
-        axes.set(xlabel=name, yticks=[], ylim=(-1, len(rows)))
+        columns["valence"] = f"Human valence\n({norms_title(first['norms'])})"
+    size = (2.0 + 1.4 / len(columns), 1.0 + rows_height(len(rows)))
+    figure, both = panels(len(columns), size=size, narrowest=1)
+    for axes, (column, name) in zip(both, columns.items(), strict=True):
+        across = {"transform": axes.get_yaxis_transform(), "zorder": 0}
+        axes.hlines(rows, 0, 1, GREY, lw=0.3, alpha=0.4, **across)
+        mark_classes(axes, np.column_stack([table[column], rows]), table)
+        axes.set(xlabel=name, yticks=[], ylim=(len(rows) - 0.5, -0.5), xmargin=0.08)
         axes.locator_params("x", nbins=4)
-    row[0].set_xticks([])
-    beside = {"transform": row[0].get_yaxis_transform(), "ha": "right", "va": "center"}
-    for index in named:
-        row[0].text(-0.03, index, short(table["label"].iloc[index]), size=FONT_SIZE, **beside)
-    note = f" ({len(named)} of {len(rows)} named)" if len(named) < len(rows) else ""
-    figure.suptitle(f"Isomap at rank 1, layer {first['layer']}{note}", size=10, y=1 - 0.1 / height)
-    add_sentiment_key(row[0])
+    both[0].set_xticks([])
+    name_rows(both[0], table["label"])
+    figure.supxlabel(f"Isomap at rank 1, layer {first['layer']}", size="medium")
+    add_legend(figure)
     return figure
 
 
 def draw_trust(table: pd.DataFrame) -> Figure:
     figure, (axes,) = panels()
     for method, rows in table.groupby("method", sort=False):
-        label, colour, style, shift = _METHODS[str(method)]
-        ranks = rows["rank"] + shift
-        axes.plot(ranks, rows["median"], style, ms=3.5, color=colour, label=label)
-        axes.vlines(ranks, rows["p25"], rows["p75"], color=colour, alpha=0.4)
-    axes.set(xlabel="Rank of the embedding", ylabel="Trustworthiness")
-    axes.set_xlim(0.5, table["rank"].max() + 0.5)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    figure.legend(loc="outside upper center", ncols=2)
+        label, index, style, shift = _METHODS[str(method)]
+        axes.plot(rows["rank"], rows["median"], style, ms=3.5, color=colour(index), label=label)
+        axes.vlines(rows["rank"] + shift, rows["p25"], rows["p75"], colour(index), alpha=0.4)
+    axes.set(ylabel="Trustworthiness", xlim=(0.5, table["rank"].max() + 0.5))
+    # A random embedding has about 0.5.
+    span_at_least(axes, 0.5, 0.5, 1)
+    whole_x(axes, "Rank of the embedding")
+    name_coinciding(axes)
+    add_legend(figure)
     return figure
 
 
@@ -63,8 +55,8 @@ FIGURES = (
     FigureSpec(
         "isomap_line",
         "The classes in their order along Isomap's first axis, in the middle one of the layers "
-        "that have such an axis, beside their human valence where it is known. The axis has no "
-        "direction of its own.",
+        "that have such an axis, beside their human valence, also in colour, where known. "
+        "The axis has no direction of its own.",
         ("isomap_line",),
         draw_line,
     ),

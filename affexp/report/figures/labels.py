@@ -1,4 +1,4 @@
-"""Points that stand for classes: their markers, and names that keep clear of each other."""
+"""Names of points that keep clear of each other."""
 
 from collections.abc import Iterable
 from operator import itemgetter
@@ -6,24 +6,14 @@ from operator import itemgetter
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
+from matplotlib.figure import Figure
 
-from affexp.data.goemotions import SENTIMENT
-from affexp.report.figures.style import BLUE, GREEN, GREY, VERMILION
-from affexp.report.figures.text import short
+from affexp.report.figures.style import GREY, small
+from affexp.report.figures.text import short, text_width
 
-MAX_NAMES, FONT_SIZE = 40, 8
-# How far names may pass the open right side of their axes, in inches.
-OVERHANG = 0.25
-_GROUPS = {
-    "positive": (BLUE, "o"),
-    "negative": (VERMILION, "v"),
-    "ambiguous": (GREEN, "D"),
-    "other": (GREY, "s"),
-}
+MAX_NAMES = 40
 # In points: half a marker, the space around a name, and the gaps to try between the two.
-_RADIUS, _PADDING, _GAPS = 3.0, 1.5, np.array([3.5, 9, 15, 22, 30, 40, 52])
+_RADIUS, _PADDING, _GAPS = 3.0, 1.0, np.array([3.5, 9, 15, 22, 30, 40, 52, 66])
 _LINE_FROM = 5  # a wider gap gets a line from the point to its name
 _ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225, 20, 160, 340, 200, 70, 110, 290, 250])
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -31,32 +21,30 @@ _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _Places = dict[int, tuple[np.ndarray, np.ndarray]]
 
 
-def mark_classes(axes: Axes, points: np.ndarray, labels: Iterable[str]) -> None:
-    groups = np.array([SENTIMENT.get(label, "other") for label in labels])
-    for group, (colour, marker) in _GROUPS.items():
-        if (members := groups == group).any():
-            axes.plot(*points[members].T, marker, color=colour, ms=5, mew=0, label=group)
+def name_points(figure: Figure, panels: Iterable[tuple[Axes, np.ndarray, Iterable[str]]]) -> None:
+    """Name each panel's points as far as there is room. Its x label says if some are left out.
+
+    Names are placed on the page, so this fixes the layout, and must come last.
+    """
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine("none")
+    for axes, points, labels in panels:
+        axes.apply_aspect()
+        if (named := _name(axes, points, [short(label) for label in labels])) < len(points):
+            axes.set_xlabel(f"{axes.get_xlabel()} ({named} of {len(points)} named)")
 
 
-def add_sentiment_key(axes: Axes) -> None:
-    handles, groups = axes.get_legend_handles_labels()
-    if groups != ["other"]:
-        axes.figure.legend(handles, groups, loc="lower center", ncols=4, handletextpad=0)
-
-
-def name_points(axes: Axes, points: np.ndarray, labels: Iterable[str]) -> int:
-    """Name the points for which there is room, and count them. `axes` must not change after."""
-    names, font = [short(label) for label in labels], FontProperties(size=FONT_SIZE)
-    to_points = 72 / axes.figure.dpi
+def _name(axes: Axes, points: np.ndarray, names: list[str]) -> int:
+    size, to_points = small(), 72 / axes.figure.dpi
     centres = axes.transData.transform(points) * to_points
-    widths = [text_to_path.get_text_width_height_descent(name, font, False)[0] for name in names]
-    halves = np.column_stack([widths, np.full(len(names), FONT_SIZE)]) / 2 + _PADDING
-    frame = axes.bbox.get_points() * to_points + [[0, 0], [72 * OVERHANG, 0]]
-    places = _place(centres, halves, frame)
+    widths = [text_width(name, size) for name in names]
+    halves = np.column_stack([widths, np.full(len(names), size)]) / 2 + _PADDING
+    places = _place(centres, halves, axes.bbox.get_points() * to_points)
     to_data, leaders = axes.transData.inverted(), []
     for index, (middle, edge) in places.items():
         x, y = to_data.transform(middle / to_points)
-        axes.text(x, y, names[index], size=FONT_SIZE, ha="center", va="center")
+        axes.text(x, y, names[index], size=size, ha="center", va="center")
         if np.hypot(*(edge - centres[index])) > _LINE_FROM:
             leaders.append([points[index], to_data.transform(edge / to_points)])
     axes.add_collection(LineCollection(leaders, colors=GREY, lw=0.5, zorder=1), autolim=False)

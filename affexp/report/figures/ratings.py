@@ -5,58 +5,76 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from affexp.analyses.ratings.names import rating_title
+from affexp.report.figures.legends import add_legend, name_coinciding
+from affexp.report.figures.scales import span_at_least, whole_x
 from affexp.report.figures.spec import FigureSpec
-from affexp.report.figures.style import BLACK, BLUE, GREEN, GREY, ORANGE, panels
+from affexp.report.figures.style import GUIDE, colour, ink, panels
+from affexp.report.figures.text import fitted
+from affexp.report.figures.valence import VALENCE_COLOURS
 
 MOST_RATINGS = 12
+# Each rival's name, its colour's place in the cycle, and its line.
 _RIVALS = {
-    "words": ("words (TF-IDF)", ORANGE, "--"),
-    "embeddings": ("input embeddings", GREEN, "-."),
-    "length": ("length", GREY, ":"),
+    "words": ("words (TF-IDF)", 3, "--"),
+    "embeddings": ("input embeddings", 2, "-."),
+    "length": ("length", 4, (0, (3, 1, 1, 1, 1, 1))),
 }
 
 
-def rival_lines(axes: Any, values: Mapping[Any, float], suffix: str = "") -> None:
+def rival_lines(axes: Axes, values: Mapping[Any, float], suffix: str = "") -> None:
     """A level line for each rival that has a value under its name and this suffix."""
-    for name, (label, colour, line) in _RIVALS.items():
+    for name, (label, index, line) in _RIVALS.items():
         if name + suffix in values:
-            axes.axhline(values[name + suffix], color=colour, linestyle=line, lw=1.2, label=label)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            axes.axhline(values[name + suffix], color=colour(index), ls=line, lw=1.2, label=label)
+            # A level line outside the present limits would not widen them.
+            axes.update_datalim([(0, values[name + suffix])], updatex=False)
+
+
+def per_rating(table: pd.DataFrame) -> tuple[Figure, list[tuple[Any, pd.DataFrame]]]:
+    """A figure with a titled panel for each `rating`, and each panel with its rows."""
+    ratings = list(table.groupby("rating", sort=False))[:MOST_RATINGS]
+    size = (4.4, 3.2) if len(ratings) == 1 else (3.2, 2.7)
+    figure, all_axes = panels(len(ratings), min(len(ratings), 3), size)
+    room = 72 * figure.get_figwidth() / all_axes[0].get_gridspec().ncols - 45
+    for axes, (name, _) in zip(all_axes, ratings, strict=True):
+        axes.set_title(fitted(rating_title(str(name)) or "Shared labels", room), y=1)
+    return figure, [(axes, rows) for axes, (_, rows) in zip(all_axes, ratings, strict=True)]
 
 
 def by_layer(table: pd.DataFrame) -> Figure:
-    figure, each = _per_rating(table)
+    figure, each = per_rating(table)
     drawn = table.filter(regex="^r_|_r$").drop(columns="partial_r").to_numpy()
-    low, high = drawn.min(initial=0), drawn.max(initial=0)
     for axes, rows in each:
-        axes.fill_between(
-            rows["layer"], rows["r_low"], rows["r_high"], color=BLUE, alpha=0.15, lw=0
-        )
-        axes.plot(rows["layer"], rows["r"], ".-", color=BLUE, label="one layer")
-        axes.axhline(rows["blend_r"].iloc[0], color=BLACK, lw=0.8, label="layers blended")
+        ends = rows["r_low"], rows["r_high"]
+        axes.fill_between(rows["layer"], *ends, color=colour(0), alpha=0.15, lw=0)
+        axes.plot(rows["layer"], rows["r"], ".-", color=colour(0), label="one layer")
+        axes.axhline(rows["blend_r"].iloc[0], color=ink(), lw=0.8, label="layers blended")
         rival_lines(axes, rows.iloc[0].to_dict(), "_r")
-        axes.set(xlabel="Layer", ylabel="Held-out r", ylim=(low - 0.03, high + 0.03))
-    legend = each[0][0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside upper center", ncols=min(5, 2 * len(each)))
+        span_at_least(axes, 0.5, 0, np.nanmin(drawn), np.nanmax(drawn), within=(-1, 1))
+        axes.set_ylabel("Held-out r")
+        whole_x(axes)
+        name_coinciding(axes)
+    add_legend(figure)
     return figure
 
 
 def against_rated(table: pd.DataFrame) -> Figure:
-    figure, each = _per_rating(table)
+    figure, each = per_rating(table)
     for axes, rows in each:
         ends = rows["rated"].min(), rows["rated"].max()
-        axes.plot(rows["rated"], rows["predicted"], ".", color=BLUE, **_dots(len(rows)))
-        axes.plot(ends, ends, color=GREY, lw=0.8, linestyle=":")
-        axes.set(xlabel="Rated", ylabel="Predicted, held out", aspect="equal")
+        axes.plot(rows["rated"], rows["predicted"], ".", color=colour(0), **_dots(len(rows)))
+        axes.plot(ends, ends, label="predicted = rated", **GUIDE)
+        axes.set(xlabel="Rated", ylabel="Predicted")
+    add_legend(figure)
     return figure
 
 
 def plane(table: pd.DataFrame) -> Figure:
-    figure, both = panels(2, size=(4.2, 3.4))
+    figure, both = panels(2, size=(4.2, 3.2), narrowest=2.5)
     # In a file that is sorted by rating, one end would otherwise cover the other.
     rows = table.sample(frac=1, random_state=0)
     for axes, axis in zip(both, ("valence", "arousal"), strict=True):
@@ -65,7 +83,7 @@ def plane(table: pd.DataFrame) -> Figure:
             *(rows[name] for name in ("valence", "arousal")),
             c=rows[f"rated_{axis}"],
             s=_dots(len(rows))["ms"] ** 2 / 2,
-            cmap="coolwarm_r" if axis == "valence" else "viridis",
+            cmap=VALENCE_COLOURS if axis == "valence" else "viridis",
             vmin=low,
             vmax=high,
             lw=0,
@@ -74,14 +92,6 @@ def plane(table: pd.DataFrame) -> Figure:
         figure.colorbar(dots, ax=axes, label=f"Rated {axis}", extend="both")
         axes.set(xlabel="Predicted valence", ylabel="Predicted arousal")
     return figure
-
-
-def _per_rating(table: pd.DataFrame) -> tuple[Figure, list[tuple[Any, pd.DataFrame]]]:
-    ratings = list(table.groupby("rating", sort=False))[:MOST_RATINGS]
-    figure, all_axes = panels(len(ratings), min(len(ratings), 3), (3.2, 3.0))
-    for axes, (name, _) in zip(all_axes, ratings, strict=True):
-        axes.set_title(rating_title(str(name))[:40])
-    return figure, [(axes, rows) for axes, (_, rows) in zip(all_axes, ratings, strict=True)]
 
 
 def _dots(count: int) -> dict[str, Any]:

@@ -1,53 +1,64 @@
 """The shape tests by layer, and the ratings predicted for held-out emotions."""
 
-from itertools import cycle
-
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import NullLocator
 
+from affexp.report.definitions import norms_title
+from affexp.report.figures.labels import name_points
+from affexp.report.figures.legends import add_legend, name_coinciding
+from affexp.report.figures.scales import whole_x
 from affexp.report.figures.spec import FigureSpec
-from affexp.report.figures.style import BLUE, GREEN, GREY, PURPLE, VERMILION, panels
+from affexp.report.figures.style import GUIDE, colour, panels, printed_width
+from affexp.report.figures.text import short
 
 # Open markers of falling size stay visible where p-values coincide.
-_STYLES = ((BLUE, "o", 6), (VERMILION, "s", 4), (GREEN, "^", 3), (PURPLE, "D", 2))
+_MARKERS = (("o", 6), ("s", 4), ("^", 3), ("D", 2))
 
 
 def draw_tests(tests: pd.DataFrame) -> Figure:
-    sets = tests.groupby("norms", sort=False)
-    figure, axes = panels(len(sets), size=(4.2, 3.0))
-    alpha = tests["alpha"].iloc[0]
-    styles = dict(zip(tests["effect"].unique(), cycle(_STYLES), strict=False))
-    ticks = [tick for tick in (1, 0.1, 0.01, 0.001, 1e-4, 1e-5) if tick > tests["p"].min() / 10]
-    for axis, (norms, rows) in zip(axes, sets, strict=True):
+    sets, alpha = tests.groupby("norms", sort=False), tests["alpha"].iloc[0]
+    figure, all_axes = panels(len(sets), min(len(sets), 3), size=(4.2, 3.0))
+    effects = list(tests["effect"].unique())
+    lowest = min(tests["p_corrected"].min(), alpha / 10) / 2
+    ticks = [tick for tick in (1, 0.1, 0.01, 0.001, 1e-4, 1e-5) if tick >= lowest]
+    for axes, (norms, rows) in zip(all_axes, sets, strict=True):
         for effect, line in rows.groupby("effect", sort=False):
-            label, (colour, marker, size) = str(effect).capitalize(), styles[effect]
-            style = {"marker": marker, "markersize": size, "fillstyle": "none", "linewidth": 1}
-            axis.plot(line["layer"], line["p_corrected"], color=colour, label=label, **style)
-        axis.axhline(alpha, color=GREY, linewidth=0.8, linestyle="--", label=f"p = {alpha:g}")
-        axis.set(title=f"{norms} norms", xlabel="Layer", ylabel="Corrected p", yscale="log")
-        axis.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-        axis.set_ylim(1.3, min(tests["p_corrected"].min(), alpha) / 2)
-        axis.yaxis.set_minor_locator(NullLocator())
-        axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    key = {line.get_label(): line for axis in axes for line in axis.lines}
-    figure.legend(key.values(), key, loc="outside lower center", ncols=3)
+            index = effects.index(effect)
+            marker, size = _MARKERS[index % len(_MARKERS)]
+            style = {"marker": marker, "ms": size, "fillstyle": "none", "color": colour(index)}
+            axes.plot(line["layer"], line["p_corrected"], lw=1, label=short(str(effect)), **style)
+        axes.axhline(alpha, label=f"p = {alpha:g}", **GUIDE)
+        axes.set(ylabel="Corrected p", yscale="log", ylim=(1.3, lowest))
+        axes.set_title(f"{norms_title(str(norms))} norms", y=1)
+        axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.yaxis.set_minor_locator(NullLocator())
+        whole_x(axes)
+        name_coinciding(axes)
+    add_legend(figure)
     return figure
 
 
 def draw_held_out(held_out: pd.DataFrame) -> Figure:
-    fits = held_out.groupby(["norms", "axis"], sort=False)
-    figure, axes = panels(len(fits), 2, size=(4.4, 3.8))
-    for axis, (_, rows) in zip(axes, fits, strict=True):
-        first = rows.iloc[0]
-        middle = rows["rating"].mean()
-        axis.axline((middle, middle), slope=1, color=GREY, linewidth=0.6, linestyle=":")
-        axis.scatter(rows["rating"], rows["predicted"], color=BLUE, s=14)
-        axis.set(
-            title=f"Layer {first['layer']}: r = {first['r']:.2f}",
-            xlabel=f"Human {first['axis']} ({first['norms']})",
-            ylabel=f"Predicted {first['axis']}, emotion held out",
-        )
+    """On paper, for the first set of norms alone: more would leave no room for names."""
+    if printed_width():
+        held_out = held_out[held_out["norms"] == held_out["norms"].iloc[0]]
+    fits, named = held_out.groupby(["norms", "axis"], sort=False), []
+    figure, all_axes = panels(len(fits), 2, size=(4.4, 3.7), narrowest=2.5)
+    for axes, (_, rows) in zip(all_axes, fits, strict=True):
+        first, points = rows.iloc[0], rows[["rating", "predicted"]].to_numpy(float)
+        ends = rows["rating"].min(), rows["rating"].max()
+        # The diagonal keeps the ratings' range in view, however little the predictions vary.
+        axes.plot(ends, ends, label="predicted = rated", **GUIDE)
+        axes.plot(*points.T, "o", ms=4, mew=0, color=colour(0))
+        axes.margins(0.14, 0.08)
+        axes.set_title(f"Layer {first['layer']}: r = {first['r']:.2f}", y=1)
+        axes.set_xlabel(f"{norms_title(first['norms'])} {first['axis']}")
+        axes.set_ylabel(f"Predicted {first['axis']}, emotion held out")
+        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        named.append((axes, points, rows["label"]))
+    add_legend(figure)
+    name_points(figure, named)
     return figure
 
 
@@ -61,7 +72,8 @@ FIGURES = (
     ),
     FigureSpec(
         "beyond_words_tests",
-        "The same tests after word counts and length are regressed out of every vector.",
+        "Tests of each rating on the class means, after word counts and length are regressed out "
+        "of every vector. Points above the line are significant, corrected across layers.",
         ("beyond_words_tests",),
         draw_tests,
     ),
