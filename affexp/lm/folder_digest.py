@@ -26,7 +26,8 @@ _LOADED = (
 )
 # What trainers and exporters leave beside a model, and what is written for people.
 _NEVER_LOADED = (
-    *("trainer_state.json", "training_args*", "*_results.json", "optimizer*", "scheduler*"),
+    *("trainer_state.json", "training_args*", "*_results.json", "scheduler*.bin"),
+    *("optimizer*.bin", "optimizer*.safetensors"),
     *("zero_to_fp32.py", "openvino_*", "*.onnx*", "readme*", "license*", "requirements.txt"),
 )
 # With these keys in a config, a model runs its own code or names its own files.

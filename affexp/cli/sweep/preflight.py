@@ -4,6 +4,7 @@ import os
 import shutil
 
 from affexp.api.checks import announce, prepare
+from affexp.cli.sweep.backlog import Backlog
 from affexp.cli.sweep.job import name_of
 from affexp.cli.sweep.plan import Plan, problems_error
 from affexp.cli.sweep.schedule import check_folders
@@ -19,13 +20,14 @@ def check(plan: Plan) -> None:
         check_folders(plan)
     except AffexpError as error:
         problems[str(error)] = []
-    announced = set()
+    announced, backlog = set(), Backlog()
     for job in plan.jobs:
         try:
             study = prepare(job.settings)
         except (AffexpError, Undefined) as error:
             problems.setdefault(str(error), []).append(name_of(job))
             continue
+        backlog.add(study)
         inputs = job.settings.model_dump_json(include={"dataset", "norms"})
         if inputs not in announced:
             announced.add(inputs)
@@ -41,6 +43,9 @@ def check(plan: Plan) -> None:
             problems[str(error)] = []
     if problems:
         raise problems_error(problems, len(plan.jobs))
+    # A single job gives its own estimate, and a cluster's nodes may read in another dtype.
+    if plan.is_sweep and plan.launcher != "SlurmLauncher" and (notice := backlog.notice()):
+        say(notice)
 
 
 def _cluster_problems(plan: Plan) -> list[str]:

@@ -1,0 +1,109 @@
+"""What a command's jobs have yet to read, with each text counted once for a model and prompt."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+from rich.filesize import decimal
+
+from affexp.analyses.transfer.second import second_corpus
+from affexp.cache import Cache, Entry
+from affexp.cache.keys import pack_hashes, unpack_hashes
+from affexp.data.corpus import Corpus
+from affexp.data.sources import load_source
+from affexp.errors import AffexpError
+from affexp.settings import DatasetSettings
+from affexp.study.adoption import FormerReadings
+from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.lookup import Lookup, all_layers
+from affexp.study.matching import peers
+from affexp.study.stages import Study
+
+_WIDTH_KEYS = ("hidden_size", "d_model", "n_embd", "dim")
+
+
+@dataclass
+class _Unread:
+    """The hashes of the texts that an entry lacks, and the bytes of one reading, or 0."""
+
+    hashes: np.ndarray = field(default_factory=lambda: pack_hashes([]))
+    size: int = 0
+
+
+class Backlog:
+    """Takes each job's study in turn, and keeps none.
+
+    It also adopts the readings of format 1 that any job can name, so that they serve all jobs.
+    """
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._unread: dict[Entry, _Unread] = {}
+
+    def add(self, study: Study) -> None:
+        """Note the texts of this job. Trouble with the cache is left for the job to report."""
+        settings = study.settings
+        sections = {"model", "dataset", "transfer", "prompt", "protocol", "steering"}
+        analysis = {"analysis": {"layers", "steps", "match_models"}}
+        job = settings.model_dump_json(include=dict.fromkeys(sections, True) | analysis)
+        if job in self._seen or not isinstance(study.source, Corpus):
+            return
+        self._seen.add(job)
+        with suppress(AffexpError):
+            for one in (study, *peers(study)):
+                self._add(one.prompted, study.source, settings.dataset)
+            if "transfer" in settings.analysis.steps:
+                self._add(study.prompted, second_corpus(study).source, settings.transfer)
+
+    def notice(self) -> str | None:
+        """How many texts remain and their size, or None if no job reads texts."""
+        if not self._unread:
+            return None
+        counts = {}
+        for entry, unread in self._unread.items():
+            # A later job may have adopted what an earlier one lacked.
+            found = Lookup(entry, unpack_hashes(unread.hashes), all_layers, verify=False)
+            counts[entry] = len(found.missing)
+        sizes = [count * self._unread[entry].size for entry, count in counts.items() if count]
+        if not sizes:
+            return "Every text of the sweep has been read before."
+        size = f", which add about {decimal(sum(sizes))} to the cache" if all(sizes) else ""
+        return f"The sweep has {sum(counts.values()):,} texts left to read{size}."
+
+    def _add(
+        self, prompted: PromptedModel | None, corpus: object, dataset: DatasetSettings
+    ) -> None:
+        if prompted is None or not isinstance(corpus, Corpus):
+            return
+        extraction = Extraction(prompted, corpus, Cache())
+        if hashes := extraction.unread():
+            with suppress(AffexpError):
+                _adopt_other_samples(extraction.former, dataset)
+        unread = self._unread.setdefault(extraction.entry, _Unread())
+        unread.hashes = pack_hashes({*unpack_hashes(unread.hashes), *hashes})
+        depth, config = prompted.checkpoint.depth, prompted.checkpoint.text_config
+        if hashes and depth:
+            width = next(filter(None, map(config.get, _WIDTH_KEYS)), 0)
+            unread.size = max(unread.size, prompted.size(1, prompted.needed_layers(depth), width))
+
+
+def _adopt_other_samples(former: FormerReadings, dataset: DatasetSettings) -> None:
+    """Adopt what was read of the same source under another `max_per_class`, or under none."""
+    if sizes := former.unknown_sizes():
+        for sample in _samples(dataset, sizes):
+            for texts in filter(None, [sample.texts, sample.unmasked]):
+                former.adopt(texts)
+
+
+def _samples(dataset: DatasetSettings, sizes: set[int]) -> Iterator[Corpus]:
+    def capped(most: int | None) -> Corpus:
+        source = load_source(dataset.model_copy(update={"max_per_class": most}))
+        assert isinstance(source, Corpus), "a cap does not change the kind of source"
+        return source
+
+    yield (whole := capped(None))
+    counts = np.unique(whole.gold, return_counts=True)[1]
+    caps = np.arange(1, counts.max())
+    kept = sum(np.minimum(caps, count) for count in counts)
+    yield from map(capped, caps[np.isin(kept, list(sizes))].tolist())
