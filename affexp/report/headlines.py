@@ -11,7 +11,10 @@ from affexp.results import Findings, Outcome
 
 # Of each analysis of the user's own. The rest are under "All metrics" and in summary.csv.
 MOST_OWN = 24
+OWN_TOPIC = "Your own analyses"
+PAPER_MARK = "Paper: "
 
+_ANSWERS = "Answers and probes"
 _RATING = re.compile(r"(?:transfer/)?ratings/(.+)/r|(?:transfer|ratings)_(.+)_r")
 
 
@@ -34,6 +37,11 @@ class Headline:
         return self.definition.label
 
     @property
+    def of_paper(self) -> bool:
+        """Whether its group holds the paper's measures."""
+        return not self.own and (self.group == _ANSWERS or self.group.startswith(PAPER_MARK))
+
+    @property
     def counts_layers(self) -> bool:
         return self.definition.counts_layers
 
@@ -47,7 +55,7 @@ def _under(family: str, *names: str) -> tuple[str, ...]:
 
 # Headings and keys. `<norms>` stands for each set of norms, and `<rating>` for each rating.
 METRICS = {
-    "Answers and probes": (
+    _ANSWERS: (
         *_under("zero_shot", "accuracy", "accuracy_raw", "majority_accuracy", "balanced_accuracy"),
         *_under("probe", "classes", "peak_accuracy"),
     ),
@@ -62,7 +70,7 @@ METRICS = {
     "Paper: alignment with <norms>": _under(
         "alignment/<norms>", "significant_layers", "best_r2", "equal_sizes_p"
     ),
-    "Shape in <norms>": (
+    "Class means against <norms>": (
         "shape/<norms>/valence_p",
         "beyond_words/<norms>/valence_p",
         *_under("shape/<norms>", "valence_r_median", "arousal_partial_r"),
@@ -88,7 +96,7 @@ METRICS = {
     ),
 }
 SERIES = {
-    "Answers and probes": ("probe_accuracy",),
+    _ANSWERS: ("probe_accuracy",),
     "Rating <rating>": ("ratings_<rating>_r",),
     "Transfer": ("transfer_auc",),
     "Transfer of <rating>": ("transfer_<rating>_r",),
@@ -142,16 +150,32 @@ def layer_count(findings: Findings) -> int:
 
 def headline_rows(run: Outcome) -> dict[str, list[tuple[Headline, str, str]]]:
     """For each group, its headlines with their values and intervals as text."""
-    metrics, layers = run.findings.metrics, layer_count(run.findings)
     rows: dict[str, list[tuple[Headline, str, str]]] = {}
     for headline in metric_headlines([run]):
-        value = headline.show(metrics[headline.name])
-        if headline.counts_layers and layers:
-            value += f" of {layers}"
-        ends = _interval_ends(headline.name, metrics)
-        interval = " to ".join(headline.show(metrics[end]) for end in ends)
-        rows.setdefault(headline.group, []).append((headline, value, interval))
+        row = (headline, *_written(headline.definition, run.findings))
+        rows.setdefault(headline.group, []).append(row)
     return rows
+
+
+def metric_rows(findings: Findings) -> dict[str, list[tuple[Definition, str, str]]]:
+    """For each topic, all its metrics with their values and intervals as text."""
+    own = {name for names in findings.own_metrics.values() for name in names}
+    rows: dict[str, list[tuple[Definition, str, str]]] = {}
+    for name in _without_ends(findings.metrics):
+        definition = undefined(name) if name in own else describe(name)
+        row = (definition, *_written(definition, findings))
+        rows.setdefault(definition.topic or OWN_TOPIC, []).append(row)
+    return rows
+
+
+def _written(definition: Definition, findings: Findings) -> tuple[str, str]:
+    """A metric's value, and its interval if it has one."""
+    metrics = findings.metrics
+    value = definition.show(metrics[definition.key])
+    if definition.counts_layers and (layers := layer_count(findings)):
+        value += f" of {layers}"
+    ends = _interval_ends(definition.key, metrics)
+    return value, " to ".join(definition.show(metrics[end]) for end in ends)
 
 
 def _among(
@@ -186,11 +210,16 @@ def _among(
 
 
 def _own(step: str, names: Collection[str]) -> list[Headline]:
-    """The headlines of a user's analysis. The ends of an interval go with their metric."""
-    ends = {end for name in names for end in _interval_ends(name, names)}
-    shown = [name for name in names if name not in ends]
+    """The headlines of a user's analysis."""
+    shown = _without_ends(names)
     group = step if len(shown) <= MOST_OWN else f"{step} (first {MOST_OWN} of {len(shown)})"
     return [Headline(name, group, undefined(name), own=True) for name in shown[:MOST_OWN]]
+
+
+def _without_ends(names: Collection[str]) -> list[str]:
+    """The names but for the ends of intervals, which go with their metric."""
+    ends = {end for name in names for end in _interval_ends(name, names)}
+    return [name for name in names if name not in ends]
 
 
 def _interval_ends(name: str, names: Collection[str]) -> list[str]:

@@ -1,14 +1,19 @@
 """One run's report.html."""
 
 from collections.abc import Sequence
-from typing import Any
 
+import pandas as pd
+
+from affexp.report.definitions import describe
+from affexp.report.explorer import explorer_of
+from affexp.report.figures.colours import VALENCE_STEPS
 from affexp.report.figures.gallery import Picture
-from affexp.report.headlines import headline_rows, series_headlines
+from affexp.report.headlines import PAPER_MARK, headline_rows, metric_rows
 from affexp.report.naming import flat_settings, run_title
 from affexp.report.pages import fill
+from affexp.report.published import CITATION
 from affexp.report.tables import plain_table
-from affexp.results import Outcome
+from affexp.results import Findings, Outcome
 
 SMALL_ROWS = 60
 # These are meant to be read, so they are shown at a greater length.
@@ -17,52 +22,43 @@ READABLE, READABLE_ROWS = ("norms", "controls", "steering_texts"), 5000
 
 def run_page(outcome: Outcome, pictures: Sequence[Picture]) -> str:
     """The HTML of a run's report, with its figures embedded."""
-    findings = outcome.findings
+    findings, groups = outcome.findings, headline_rows(outcome)
+    of_paper = {group: rows for group, rows in groups.items() if rows[0][0].of_paper}
     return fill(
         "run.html",
         title=run_title(outcome.settings),
+        swept=outcome.provenance.get("swept"),
+        sweep_report=outcome.provenance.get("sweep_report"),
         outcome=outcome,
         findings=findings,
         notices=outcome.notices,
-        headlines=headline_rows(outcome),
-        explorer=_explorer(outcome),
+        alpha=outcome.settings["analysis"]["alpha"],
+        citation=CITATION,
+        of_paper={_unmarked(group): rows for group, rows in of_paper.items()},
+        further={group: rows for group, rows in groups.items() if group not in of_paper},
+        explorer=explorer_of(outcome),
+        colours=VALENCE_STEPS,
         pictures=pictures,
-        shown={
-            name: plain_table(table)
-            for name, table in findings.tables.items()
-            if len(table) <= (READABLE_ROWS if name in READABLE else SMALL_ROWS)
-        },
+        shown=_shown_tables(findings),
+        all_metrics=metric_rows(findings),
         settings=flat_settings(outcome.settings),
     )
 
 
-def _explorer(outcome: Outcome) -> dict[str, Any] | None:
-    """What the layer control draws. Labels are values, never keys, in the page's script."""
-    findings = outcome.findings
-    coordinates = findings.tables.get("coordinates")
-    if coordinates is None or coordinates.empty:
-        return None
-    maps = {
-        layer: points.set_index("label")[["x", "y"]]
-        for layer, points in coordinates.groupby("layer")
+def _unmarked(group: str) -> str:
+    """A heading without "Paper:", which its section says."""
+    rest = group.removeprefix(PAPER_MARK)
+    return rest[0].upper() + rest[1:]
+
+
+def _shown_tables(findings: Findings) -> dict[str, pd.DataFrame]:
+    """The tables that are short enough to read, but for the verdicts, which open the page."""
+    shown = {
+        name: plain_table(table)
+        for name, table in findings.tables.items()
+        if name != "verdicts"
+        and 0 < len(table) <= (READABLE_ROWS if name in READABLE else SMALL_ROWS)
     }
-    labels = list(coordinates["label"].unique())
-    valence = {}
-    if "valence" in findings.tables.get("map", ()):
-        rated = findings.tables["map"].dropna(subset="valence")
-        valence = dict(zip(rated["label"], rated["valence"].astype(float), strict=True))
-    titles = {headline.name: headline.title for headline in series_headlines([outcome])}
-    return {
-        "layers": [int(layer) for layer in maps],
-        "labels": labels,
-        "valence": [valence.get(label) for label in labels],
-        "maps": [points.reindex(labels).to_numpy().tolist() for points in maps.values()],
-        "series": [
-            {
-                "name": name,
-                "title": titles.get(name, name),
-                "values": [findings.series[name].get(layer) for layer in maps],
-            }
-            for name in titles | findings.series
-        ],
-    }
+    if "metric" in (controls := shown.get("controls", pd.DataFrame())):
+        controls["metric"] = [describe(str(key)).name for key in controls["metric"]]
+    return shown

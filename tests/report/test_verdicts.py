@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 
 import affexp
@@ -33,6 +35,6 @@ def test_the_console_the_report_and_the_files_give_one_table(tmp_path, monkeypat
     page = (tmp_path / "sweep/1/report.html").read_text()
     for row in table.itertuples():
         assert " ".join(filter(None, (row.claim, row.norms, row.verdict, row.evidence))) in lines
-        assert f'{row.claim}</th><td>{row.norms}</td><td class="word">{row.verdict}<' in page
+        assert re.search(rf'>{row.verdict}</span>\s*<span><span class="claim">{row.claim}<', page)
     both = pd.read_csv("sweep/verdicts.csv")
     assert both[both["seed"] == 1]["evidence"].tolist() == table["evidence"].tolist()

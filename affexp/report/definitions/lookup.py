@@ -87,11 +87,13 @@ def _defined(key: str, among: Iterable[Entry]) -> Definition:
     entry, values = found
     titles = {field: FIELDS[field].title(value) for field, value in values.items()}
     if "metric" in values:
-        # A control's metric is the model's, under another name.
+        # A control's metric is the model's, under another name. A control has a single layer.
         if not (inner := describe(values["metric"])).text:
             return undefined(key)
         name = filled(entry.name, titles | {"metric": inner.name})
-        return replace(inner, key=key, name=name, label=name, topic=entry.topic)
+        return replace(
+            inner, key=key, name=name, label=name, topic=entry.topic, counts_layers=False
+        )
     name, label, text = (
         filled(words, titles) for words in (entry.name, entry.label or entry.name, entry.text)
     )

@@ -1,8 +1,8 @@
 (() => {
-  const [WIDTH, HEIGHT, MARGIN, LINE, RADIUS] = [720, 520, 56, 15, 5.5];
+  const [LINE, RADIUS] = [14, 5.5];
   const byId = (id) => document.getElementById(id);
   const data = JSON.parse(byId("explorer-data").textContent);
-  const [slider, play] = [byId("layer"), byId("play")];
+  const [slider, play, map] = [byId("layer"), byId("play"), byId("map")];
   const last = data.layers.length - 1;
 
   function set(element, attributes) {
@@ -19,15 +19,16 @@
 
   const valences = extent(data.valence);
   function colour(valence) {
-    if (valence === null) return "#fff";
-    const lean = 2 * share(valence, valences) - 1;
-    return `color-mix(in srgb, ${lean < 0 ? "#d55e00" : "#0072b2"} ${100 * Math.abs(lean)}%, #ddd)`;
+    if (valence === null) return "var(--card)";
+    const at = share(valence, valences) * (data.colours.length - 1);
+    const [below, above] = [Math.floor, Math.ceil].map((round) => data.colours[round(at)]);
+    return `color-mix(in srgb, ${above} ${100 * (at % 1)}%, ${below})`;
   }
 
   const marks = data.labels.map((label, index) => {
-    const group = add(byId("map"), "g");
+    const group = add(map, "g");
     const leader = add(group, "line");
-    add(group, "circle", { r: RADIUS, stroke: "#5a6573" }).style.fill = colour(data.valence[index]);
+    add(group, "circle", { r: RADIUS }).style.fill = colour(data.valence[index]);
     add(group, "title").textContent = label;
     const text = add(group, "text", { "text-anchor": "middle", dy: "0.33em" });
     const letters = [...label];
@@ -35,26 +36,22 @@
     return { group, leader, text, width: text.getComputedTextLength() + 4 };
   });
 
-  const rows = data.series.map(({ name, title, values }) => {
-    const row = set(byId("layer-metrics").insertRow(), { title: name });
-    row.insertCell().textContent = title;
-    const chart = add(row.insertCell(), "svg", { width: 96, height: 22, "aria-hidden": true });
+  const [charts, cells] = ["svg", ".value"].map((part) => byId("layer-metrics").querySelectorAll(part));
+  const rows = data.curves.map(({ values, texts }, index) => {
     const range = extent(values);
     const at = (step) => [3 + 90 * share(step, [0, last]), 19 - 16 * share(values[step], range)];
     const strokes = values.map((value, step) =>
       value === null ? "" : `${(values[step - 1] ?? null) === null ? "M" : "L"}${at(step)}h0`);
-    add(chart, "path", { d: strokes.join("") });
-    return { values, at, dot: add(chart, "circle"), cell: set(row.insertCell(), { class: "number" }) };
+    add(charts[index], "path", { d: strokes.join("") });
+    return { values, texts, at, dot: add(charts[index], "circle"), cell: cells[index] };
   });
 
   // One scale for both axes, so that distances stay true.
-  function fitted(points) {
-    const [xs, ys] = [0, 1].map((axis) => extent(points.map((point) => point[axis])));
-    const spread = Math.max((xs[1] - xs[0]) / (WIDTH - 2 * MARGIN), (ys[1] - ys[0]) / (HEIGHT - MARGIN)) || 1;
-    return points.map(([x, y]) => [
-      WIDTH / 2 + (x - (xs[0] + xs[1]) / 2) / spread,
-      HEIGHT / 2 - (y - (ys[0] + ys[1]) / 2) / spread,
-    ]);
+  function fitted(points, frame) {
+    const ranges = [0, 1].map((axis) => extent(points.map((point) => point[axis])));
+    const spread = Math.max(...ranges.map(([low, high], axis) => (high - low) / (0.86 * frame[axis]))) || 1;
+    const [x0, y0] = ranges.map(([low, high]) => (low + high) / 2);
+    return points.map(([x, y]) => [frame[0] / 2 + (x - x0) / spread, frame[1] / 2 - (y - y0) / spread]);
   }
 
   // Boxes are [centre x, centre y, width, height].
@@ -63,13 +60,13 @@
     - Math.max(a[axis] - a[axis + 2] / 2, b[axis] - b[axis + 2] / 2)), 1);
 
   // The nearest place around a point where its label stays in the frame and covers nothing.
-  function place([x, y], width, taken) {
+  function place([x, y], width, taken, frame) {
     let best = { cost: Infinity };
     for (const gap of [8, 18, 30, 44, 60, 80, 104]) {
       for (const degrees of [0, 180, 270, 90, 315, 45, 225, 135, 340, 20, 200, 160]) {
         const [cos, sin] = [Math.cos, Math.sin].map((f) => f((degrees * Math.PI) / 180));
         const box = [x + cos * gap + Math.round(cos) * width / 2, y + sin * gap + Math.round(sin) * LINE / 2, width, LINE];
-        const outside = width * LINE - overlap(box, [WIDTH / 2, HEIGHT / 2, WIDTH, HEIGHT]);
+        const outside = width * LINE - overlap(box, [frame[0] / 2, frame[1] / 2, ...frame]);
         const cost = taken.reduce((sum, other) => sum + overlap(box, other), outside);
         if (cost < best.cost) best = { cost, box, tip: gap > 8 ? [cos * gap, sin * gap] : [0, 0] };
         if (cost < 0.01) return best;
@@ -78,27 +75,37 @@
     return best;
   }
 
-  function show(step) {
-    slider.value = step;
-    set(slider, { "aria-valuetext": `layer ${data.layers[step]}` });
-    byId("layer-name").textContent = data.layers[step];
-    const points = fitted(data.maps[step]);
+  // The frame is in the screen's pixels, so that labels keep their size on a narrow one.
+  function drawMap(step) {
+    const frame = [map.clientWidth, Math.min(520, 1.3 * map.clientWidth)];
+    set(map, { viewBox: `0 0 ${frame.join(" ")}` }).classList.toggle("empty", data.maps[step] === null);
+    if (data.maps[step] === null) return;
+    const points = fitted(data.maps[step], frame);
     const taken = points.map((point) => [...point, 2 * RADIUS + 2, 2 * RADIUS + 2]);
     marks.forEach(({ group, leader, text, width }, index) => {
       const [x, y] = points[index];
-      const { box, tip } = place(points[index], width, taken);
+      const { box, tip } = place(points[index], width, taken, frame);
       taken.push(box);
       group.style.transform = `translate(${x}px, ${y}px)`;
       set(text, { x: box[0] - x, y: box[1] - y });
       set(leader, { x2: tip[0], y2: tip[1] });
     });
-    for (const { values, at, dot, cell } of rows) {
-      const [value, [cx, cy]] = [values[step], at(step)];
-      cell.textContent = value === null ? "–" : Number.isInteger(value) ? value : value.toPrecision(3);
-      set(dot, { cx, cy, r: value === null ? 0 : 2.5 });
+  }
+
+  function show(step) {
+    slider.value = step;
+    set(slider, { "aria-valuetext": `layer ${data.layers[step]}` });
+    byId("layer-name").textContent = data.layers[step];
+    if (map?.clientWidth) drawMap(step);
+    for (const { values, texts, at, dot, cell } of rows) {
+      const [cx, cy] = at(step);
+      cell.textContent = texts[step];
+      set(dot, { cx, cy, r: values[step] === null ? 0 : 2.5 });
     }
   }
 
+  // The browser would restore the slider alone after Back, so the history keeps the layer instead.
+  const remember = () => history.replaceState({ layer: data.layers[slider.valueAsNumber] }, "");
   let timer = null;
   function stop() {
     clearInterval(timer);
@@ -111,6 +118,7 @@
     play.textContent = "Pause";
     timer = setInterval(() => {
       show(slider.valueAsNumber + 1);
+      remember();
       if (slider.valueAsNumber === last) stop();
     }, 600);
   });
@@ -118,6 +126,10 @@
     stop();
     show(slider.valueAsNumber);
   });
+  slider.addEventListener("change", remember);
+  addEventListener("hashchange", remember);
+  addEventListener("resize", () => show(slider.valueAsNumber));
   play.disabled = slider.disabled = last === 0;
-  show(last);
+  const remembered = data.layers.indexOf(history.state?.layer);
+  show(remembered < 0 ? slider.valueAsNumber : remembered);
 })();
