@@ -1,18 +1,15 @@
 """Identify a model's exact files without loading it."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-import xxhash
-
 from affexp.cache import Cache, content_key
 from affexp.errors import AffexpError
 from affexp.lm import hub
 from affexp.lm.chat import chat_frame, default_template
+from affexp.lm.folder_digest import folder_digest
 from affexp.lm.model_files import ADAPTER_WEIGHTS, read_json, vocabulary_file, weight_files
 
 Kind = Literal["causal", "encoder-decoder", "encoder"]
@@ -22,7 +19,6 @@ IN_MEMORY = "in-memory:"
 
 _LANGUAGE_HEADS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 _DEPTH_KEYS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers")
-_MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".txt", ".jinja", ".py", ".tiktoken"}
 
 
 @dataclass(frozen=True)
@@ -191,7 +187,7 @@ def _locate(name: str, revision: str | None, cache: Cache) -> tuple[Checkpoint, 
         )
     config = read_json(folder / hub.CONFIG) if has_config else {}
     if is_folder:
-        return Checkpoint(str(folder), _folder_digest(folder, cache), True, config, folder), folder
+        return Checkpoint(str(folder), folder_digest(folder, cache), True, config, folder), folder
     return Checkpoint(name, folder.name, False, config, folder), folder
 
 
@@ -212,23 +208,3 @@ def _base_of(name: str, folder: Path, cache: Cache) -> Checkpoint:
     if not base.config:
         raise AffexpError(f"The base of the adapter {name} is itself an adapter. {advice}")
     return base
-
-
-def _folder_digest(folder: Path, cache: Cache) -> str:
-    files = [path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file()]
-    return content_key({path.name: _file_digest(path, cache) for path in files})
-
-
-def _file_digest(path: Path, cache: Cache) -> np.ndarray:
-    """The hash of a file. A large one is hashed again only when its size or times change."""
-
-    def compute() -> dict[str, np.ndarray]:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, xxhash.xxh3_128).digest()
-        return {"digest": np.frombuffer(digest, np.uint8)}
-
-    status = path.stat()
-    if status.st_size < 2**26:
-        return compute()["digest"]
-    version = (str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return cache.get_or_compute("digests", content_key(version), compute)["digest"]
