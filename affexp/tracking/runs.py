@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from affexp.console import say
+from affexp.report.outputs import holds_results
 from affexp.tracking.liveness import alive
 from affexp.tracking.status import RunStatus, status_folder
 from affexp.tracking.store import Store, brief
+from affexp.tracking.views import view_key
 
 
 @contextmanager
@@ -38,9 +40,14 @@ def tracked(folder: Path) -> Iterator[RunStatus]:
 
 
 def publish(folders: Iterable[Path], root: Path) -> None:
-    """Log what the store lacks of these folders under `root`, or say how to do so later."""
+    """Log what the store lacks of these folders under `root`, and say how to look at them there.
+
+    If the store fails, say how to log them later.
+    """
     try:
-        _log(folders)
+        store = _log(folders)
+        if holds_results(root):
+            say(store.invitation(view_key(RunStatus.latest(root))))
     except Exception as error:
         say(
             f"MLflow's record is incomplete: {brief(error)}\n"
@@ -48,6 +55,8 @@ def publish(folders: Iterable[Path], root: Path) -> None:
         )
 
 
-def _log(folders: Iterable[Path]) -> None:
+def _log(folders: Iterable[Path]) -> Store:
     runs = [(status_folder(folder), RunStatus.latest(folder)) for folder in folders]
-    Store().publish([(folder, run_status) for folder, run_status in runs if run_status.ended])
+    store = Store()
+    store.publish([(folder, run_status) for folder, run_status in runs if run_status.ended])
+    return store

@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import mlflow
 from filelock import FileLock
@@ -14,17 +15,21 @@ from mlflow.exceptions import MlflowException
 
 from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
-from affexp.report.outputs import published_files
+from affexp.report.outputs import SWEEP_RECORD, published_files, read_record
 from affexp.settings.secrets import redact
-from affexp.tracking import sqlite
+from affexp.tracking import sqlite, views
+from affexp.tracking.descriptions import as_text, describe_run, description
 from affexp.tracking.entries import metric_points, outcome_tags
 from affexp.tracking.liveness import forget, is_abandoned
+from affexp.tracking.names import short_name
 from affexp.tracking.status import RunStatus, now, status_folder
 
 ID_TAG = "affexp.id"
 FOLDER_TAG = "affexp.folder"
 HEARTBEAT_TAG = "affexp.heartbeat"
+DESCRIPTION_TAG = "mlflow.note.content"
 
+_LOCAL_UI = "http://127.0.0.1:5000"
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 _SERVER_HELP = (
     "\nStart its server, correct MLFLOW_TRACKING_URI, or unset that to log to mlflow.db in this "
@@ -56,6 +61,7 @@ class Store:
                 + ("" if isinstance(error, AffexpError) else _FILE_HELP if file else _SERVER_HELP)
             ) from None
         self._experiment = experiment.experiment_id
+        self._experiment_tags = set(experiment.tags)
 
     def start(self, run_status: RunStatus, folder: Path) -> str:
         """The id of the status's run, which is created, or set running again after a requeue."""
@@ -76,6 +82,15 @@ class Store:
         """
         ended = [(folder, *self._end(folder, run_status)) for folder, run_status in runs]
         return sum(self._upload(folder, run_id, is_new) for folder, run_id, is_new in ended)
+
+    def invitation(self, view_key: str) -> str:
+        """The lines that tell the user how to open a view."""
+        uri, route = urlsplit(tracking_uri()), views.view_route(self._experiment, view_key)
+        if uri.scheme in ("http", "https"):
+            # Without the user's name and password, for which the browser asks.
+            server = f"{uri.scheme}://{uri.netloc.rpartition('@')[2]}{uri.path.rstrip('/')}"
+            return f"The main metrics are in MLflow:\n{server}/{route}"
+        return f"For the main metrics, start `{ui_command()}` and open\n{_LOCAL_UI}/{route}"
 
     def close_abandoned(self) -> int:
         """End the runs whose process is gone, and count those that it marks as KILLED."""
@@ -106,6 +121,7 @@ class Store:
         if run and run.info.end_time == run_status.ended and run.info.status != "RUNNING":
             return run.info.run_id, False
         metrics, tags = [], {"error": run_status.error} if run_status.error else {}
+        paragraphs = [as_text(text) for text in (*tags.values(), *_answers(folder))]
         if run_status.status == "FINISHED" and run_status.ended and not run_status.is_sweep:
             outcome = read_summary(folder)
             # With a fixed time stamp, a second attempt adds no second copy of a point.
@@ -113,8 +129,10 @@ class Store:
                 Metric(name, value, run_status.ended, step)
                 for name, value, step in metric_points(outcome.findings)
             ]
-            tags = outcome_tags(outcome)
+            tags, paragraphs = outcome_tags(outcome), describe_run(outcome)
         run_id = run.info.run_id if run else self._create(run_status, folder)
+        tags[DESCRIPTION_TAG] = description(paragraphs, self._links(folder, run_status, run_id))
+        self._save_views(run_status, run_id)
         if run and "error" in run.data.tags:
             self._client.delete_tag(run_id, "error")
         self._client.log_batch(
@@ -126,6 +144,25 @@ class Store:
         self._client.set_terminated(run_id, run_status.status, run_status.ended)
         forget(run_id)
         return run_id, True
+
+    def _links(self, folder: Path, run_status: RunStatus, run_id: str) -> dict[str, str]:
+        links = {}
+        if "report.html" in published_files(folder):
+            links["Report"] = views.report_route(self._experiment, run_id)
+        if run_status.is_sweep:
+            key = views.view_key(run_status)
+            links["The jobs' main metrics"] = views.view_route(self._experiment, key)
+        return links
+
+    def _save_views(self, run_status: RunStatus, run_id: str) -> None:
+        """Add the views that show this run. One that is there stays, as it may have been edited."""
+        wanted = [views.all_runs_view()]
+        if run_status.is_sweep:
+            wanted.append(views.sweep_view(run_status, run_id, short_name(run_status)))
+        for name, value in (view.tag for view in wanted):
+            if name not in self._experiment_tags:
+                self._client.set_experiment_tag(self._experiment, name, value)
+                self._experiment_tags.add(name)
 
     def _upload(self, folder: Path, run_id: str, everything: bool) -> bool:
         """Log the folder's files, or only those that the store lacks. False if there are none."""
@@ -187,13 +224,20 @@ class Store:
             "mlflow.source.name": "affexp",
             "mlflow.source.type": "LOCAL",
             "command": redact(run_status.command),
+            "title": run_status.name,
         }
         if run_status.parent and (parent := self._find(run_status.parent)):
             tags["mlflow.parentRunId"] = parent.info.run_id
         run = self._client.create_run(
-            self._experiment, run_status.started, tags, run_status.name[:250]
+            self._experiment, run_status.started, tags, short_name(run_status)
         )
         return run.info.run_id
+
+
+def _answers(folder: Path) -> list[str]:
+    """The sentences with which a sweep's report opens. Any other folder has none."""
+    path = folder / SWEEP_RECORD
+    return read_record(path).get("answers", []) if path.name in published_files(folder) else []
 
 
 def brief(error: Exception) -> str:

@@ -1,24 +1,41 @@
-"""The clicks that docs/guide/mlflow.md describes."""
+"""MLflow's pages, as docs/guide/mlflow.md walks through them."""
+
+# Long, since a busy machine takes a minute to load MLflow's scripts.
+PATIENCE = 300_000
 
 
-def open_runs(page, address):
-    """From the start page to the table of runs, with the newest sweep unfolded."""
-    page.set_default_timeout(180_000)
-    # MLflow's assistant would look for language model servers.
-    page.route(lambda url: not url.startswith(address) or "/assistant/" in url, lambda r: r.abort())
-    page.goto(address)
-    page.get_by_role("link", name="affexp").first.click()
-    page.get_by_role("button", name="Model training").click()
-    page.get_by_role("gridcell", name="sweep:").first.get_by_role("button").click()
-    _jobs(page).first.wait_for()
+def visit(page, address, route=""):
+    """Open a route in a wide window, with MLflow's assistant closed as a user would close it."""
+    page.set_default_timeout(PATIENCE)
+    page.set_viewport_size({"width": 1440, "height": 900})
+    # The assistant would look for language model servers.
+    page.route(
+        lambda url: not url.startswith((address, "blob:")) or "/assistant/" in url,
+        lambda request: request.abort(),
+    )
+    page.add_init_script(
+        "if (self === top) localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = true"
+    )
+    page.goto(f"{address}/{route}")
 
 
-def compare_jobs(page):
-    for row in _jobs(page).all():
-        row.get_by_role("checkbox", name="toggle row selection").check()
-    page.get_by_role("button", name="Compare").click()
-    page.get_by_role("heading", name="Comparing").wait_for()
+def shown_columns(page, name, wanted):
+    """The cells of the named run's row that begin inside the window, once `wanted` is one."""
+    row = page.get_by_role("row").filter(has=page.get_by_role("link", name=name))
+    cells = page.locator(f'[row-index="{row.get_attribute("row-index")}"] [col-id]')
+    cells.and_(page.locator(f'[col-id="{wanted}"]')).wait_for()
+    return dict(
+        cells.evaluate_all(
+            """cells => cells
+                .filter(cell => cell.getBoundingClientRect().left + 60 < innerWidth)
+                .map(cell => [cell.getAttribute('col-id'), cell.textContent])"""
+        )
+    )
 
 
-def _jobs(page):
-    return page.get_by_role("row").filter(has=page.get_by_role("link", name="="))
+def framed_report(page, kind):
+    """The report in MLflow's frame, once one of this kind ("run" or "sweep") has loaded."""
+    frame = page.frame_locator("iframe")
+    frame.get_by_text(f"{kind} report").first.wait_for()
+    frame.locator("#framed").wait_for()
+    return frame

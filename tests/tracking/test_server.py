@@ -2,7 +2,6 @@
 
 from affexp.cli.commands.log import log_folders
 from affexp.cli.sweep.job import run
-from tests.support.browser import browser_page
 from tests.support.commands import (
     Command,
     client_of,
@@ -15,7 +14,6 @@ from tests.support.commands import (
     stop,
     with_empty_store,
 )
-from tests.support.mlflow_pages import compare_jobs, open_runs
 
 PASSWORD, TOKEN = "hunter2", "hf_0123456789"
 
@@ -41,6 +39,8 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
             HF_TOKEN=TOKEN,
         )
         assert command.wait() == 0, command.output
+        assert f"\n{address}/#/experiments/" in command.output
+        assert PASSWORD not in command.output
         assert metrics_of(node) == expected
         assert statuses(address) == ["FINISHED"] * 3
         child = runs_in(address)[1]
@@ -71,17 +71,3 @@ def test_a_server_gets_the_same_results_and_no_secret_and_may_drop(here, monkeyp
     log_folders(str(later / "multirun"))
     assert statuses(host) == ["FINISHED"] * 6
     assert runs_in(host)[-1].data.metrics.items() >= expected[1][0].items()
-
-
-def test_a_bare_mlflow_ui_reaches_the_sweeps_runs_and_their_comparison(here):
-    assert run_here("-m", "analysis.distance=probe,cosine", *features(here)) == 0
-    with browser_page() as (page, _), serving(here, "ui") as (address, _):
-        open_runs(page, address)
-        for distance in ("probe", "cosine"):
-            page.get_by_role("link", name=f"analysis.distance={distance}").wait_for()
-        compare_jobs(page)
-        page.get_by_role("rowheader", name="analysis.distance").wait_for()
-        shown = {float(value) for value in page.get_by_role("grid").last.inner_text().split()}
-    logged = {round(metrics["alignment/glasgow/best_r2"], 3) for metrics, _ in metrics_of(here)}
-    assert len(logged) == 2
-    assert logged <= shown

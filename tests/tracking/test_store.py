@@ -48,7 +48,8 @@ def test_a_sweep_is_a_parent_whose_children_mirror_their_folders(here, monkeypat
         return {artifact.path for artifact in client.list_artifacts(run.info.run_id)}
 
     assert sorted(batches) == sorted(run.info.run_id for run in runs)
-    assert kept.info.run_name == "analysis.min_class_count=10"
+    assert kept.info.run_name == f"min_class_count=10 #{kept.data.tags['affexp.id'][:4]}"
+    assert kept.data.tags["title"] == "analysis.min_class_count=10"
     assert kept.data.tags["mlflow.parentRunId"] == parent.info.run_id
     assert parent.data.params["swept.analysis.min_class_count"] == "10,500"
     assert {"summary.csv", "report.html"} <= artifacts(parent) and "0" not in artifacts(parent)

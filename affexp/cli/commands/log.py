@@ -11,6 +11,7 @@ from affexp.report.outputs import RECORD, STATUS_FILE
 from affexp.tracking.entries import params_of
 from affexp.tracking.status import RunStatus
 from affexp.tracking.store import Store, brief
+from affexp.tracking.views import ALL_RUNS
 
 USAGE = """
 python -m affexp.log runs=FOLDER
@@ -53,6 +54,8 @@ def log_folders(runs: str) -> None:
         except Exception as error:
             raise AffexpError(f"Cannot log {folder}: {brief(error)}") from None
     say(f"Logged {logged} of the {len(runs_by_id)} runs in {root}.")
+    if logged:
+        say(store.invitation(ALL_RUNS))
     if problems:
         raise AffexpError("\n".join(problems))
 

@@ -54,7 +54,7 @@ def test_a_sweep_loads_each_model_once_and_a_repeat_loads_none(here, stand_ins, 
     again = [json.loads((job / "metrics.json").read_text()) for job in job_folders(here)[4:]]
     assert [metrics["time/extract_s"] for metrics in again] == [0] * 6
     child = next(
-        r for r in runs_in(here) if r.info.run_name == "protocol.pooling=last, model=gemma"
+        r for r in runs_in(here) if r.data.tags["title"] == "protocol.pooling=last, model=gemma"
     )
     assert child.data.params["model"] == "gemma"
     assert child.data.tags["provenance.model_commit"]
@@ -70,7 +70,7 @@ def test_each_preset_runs(path, here, stand_ins):
     assert run_here(f"experiment={path.stem}", *others) == 0
     assert summary_of(here)[key].astype(str).tolist() == values.split(",")
     assert len(metrics_of(here)) == len(values.split(","))
-    assert runs_in(here)[0].info.run_name == f"sweep: {path.stem}"
+    assert runs_in(here)[0].data.tags["title"] == f"sweep: {path.stem}"
 
 
 def test_all_problems_are_listed_once_before_any_job_starts(here, stand_ins, capsys):
