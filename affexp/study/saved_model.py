@@ -68,13 +68,14 @@ class SavedModel(BaseModel, frozen=True):
         )
         choose_device(device)
         prompted = PromptedModel(settings, self.labels, Cache())
-        if prompted.checkpoint.commit != self.model_commit:
+        is_former = prompted.checkpoint.commit != self.model_commit
+        if is_former and prompted.former_commit != self.model_commit:
             original = "the unchanged folder" if self.model_is_folder else "its id on the hub"
             raise AffexpError(
                 f"{name} does not hold the files of {saved.get('name')} that the run read, so its "
                 f"{file} does not apply. Give {original} with model=…, or repeat the run."
             )
-        if prompted.key != self.instrument_key:
+        if (prompted.former_key if is_former else prompted.key) != self.instrument_key:
             raise AffexpError(
                 f"Texts would not be read as the run read them: its {file} was edited, or comes "
                 "from another version of affexp. Repeat the run."
