@@ -46,3 +46,9 @@ def tiny_scorer(tiny_model, tmp_path_factory):
     )
     AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture
+def several_threads(monkeypatch):
+    """Let `side_by_side` start three workers, whatever the machine allows."""
+    monkeypatch.setattr("affexp.numerics.parallel._allowed_threads", lambda: 3)

@@ -17,16 +17,19 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch")
 class Code:
     """A module's source and all of affexp that it imports, however indirectly.
 
-    Make it while the module is imported, so that it describes the code that runs.
+    Make it while the module is imported, so that it describes the code that runs. `within` names
+    the one package whose imports count, for a module that hashes all else it is given as data.
     """
 
-    def __init__(self, file: str) -> None:
+    def __init__(self, file: str, within: str = "affexp") -> None:
+        package = _ROOT.joinpath(*within.split("."))
         self._stamps: dict[Path, tuple[int, int]] = {}
         waiting = [Path(file)]
         while waiting:
             if (path := waiting.pop()) not in self._stamps:
                 self._stamps[path] = _stamp(path)
-                waiting += _read(path, self._stamps[path])[1]
+                imported = _read(path, self._stamps[path])[1]
+                waiting += [one for one in imported if one.is_relative_to(package)]
         self._digests = sorted(_read(*item)[0] for item in self._stamps.items())
 
     @property

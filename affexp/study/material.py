@@ -15,6 +15,9 @@ from affexp.errors import AffexpError
 if TYPE_CHECKING:
     from affexp.study.stages import Study
 
+# Fitting all pairs of a layer costs about as much as fitting this many, one by one.
+_SINGLE_REQUESTS = 5
+
 
 class Probe(NamedTuple):
     """`x @ weights + intercept` is the log-odds of the second class, for raw activations `x`."""
@@ -89,7 +92,8 @@ class RawMaterial(ABC):
     def probe(self, first: str, second: str, layer: int, fold: int | None = None) -> Probe:
         """The probe between two kept classes: weights and an intercept for raw activations.
 
-        Only this pair is fitted, and only if it is not cached.
+        A run keeps no weights, so the pair is fitted again when it is first asked for. In a loop
+        over many pairs, the rest of the layer is soon fitted at once.
 
         Args:
             first: A label, in any case.
@@ -114,7 +118,9 @@ class RawMaterial(ABC):
                 "fold out for the mean probe."
             )
         chosen = list(range(len(folds))) if fold is None else [folds.index(fold)]
-        # A pair's sample does not depend on the other classes, so this shares the run's cache.
+        if study.probes.requests(index) >= _SINGLE_REQUESTS:
+            study.probes.fit([index], weights=True)
+        # A pair's sample does not depend on the other classes.
         narrowed = study.with_analysis(classes=pair)
         fitted = narrowed.probes.at(index)
         sign = 1 if narrowed.selection.classes == pair else -1

@@ -13,8 +13,9 @@ from scipy.special import softmax
 
 from affexp.analyses.uncertainty import confidence, paper_model
 from affexp.analyses.uncertainty.cross_fitting import cross_fit, score_folds
-from affexp.analyses.uncertainty.margins import hyperplanes, on_correct_items
+from affexp.analyses.uncertainty.margins import on_correct_items
 from affexp.numerics.calibration.detection import auc, brier, calibration_curve
+from affexp.numerics.logistic.margins import Hyperplanes
 from affexp.results import Omitted, attempt
 from affexp.study.stages import Study
 from benchmarks.battery.case import Case
@@ -138,6 +139,19 @@ def _learnt_scores(x: np.ndarray, gold: np.ndarray, others: np.ndarray) -> np.nd
     return fitted / fitted.std()
 
 
+def _hyperplanes(study: Study, layer: int) -> list[Hyperplanes]:
+    """Each test fold's probes, scaled to give distances."""
+    probes = study.probes.at(layer)
+    normals, offsets = (
+        probes.weights / probes.lengths[..., None],
+        probes.intercepts / probes.lengths,
+    )
+    return [
+        Hyperplanes(study.selection.label_index, normals[:, fold], offsets[:, fold])
+        for fold in study.selection.test_folds
+    ]
+
+
 def _fresh_pairs(
     study: Study, models: list[paper_model.PairModel], fresh: Sample, draw: Draw
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -146,7 +160,7 @@ def _fresh_pairs(
     folds = draw.choice(study.folds, len(answers))
     margins = np.empty((len(answers), len(kept), len(study.layers)))
     for layer in study.layers:
-        for fold, planes in enumerate(hyperplanes(study, layer)):
+        for fold, planes in enumerate(_hyperplanes(study, layer)):
             items = np.flatnonzero(folds == fold)
             margins[items, :, layer] = planes.toward(fresh.layers[layer], answers, items)
     rows = []

@@ -1,11 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
+from affexp.cache import Cache
 from affexp.errors import AffexpError
 from affexp.numerics.logistic import pairs as logistic
 from affexp.numerics.logistic import solver as logistic_solver
@@ -57,11 +59,11 @@ def test_equals_a_plain_scikit_learn_loop(robust):
             fit = LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-12)
             expected[test] = fit.fit(z[train], second[train]).decision_function(z[test])
             log_odds = x @ found.weights[index, fold] + found.intercepts[index, fold]
-            np.testing.assert_allclose(log_odds, fit.decision_function(z), atol=5e-3)
-            assert found.lengths[index, fold] == pytest.approx(np.linalg.norm(fit.coef_), rel=1e-3)
+            np.testing.assert_allclose(log_odds, fit.decision_function(z), atol=0.02)
+            assert found.lengths[index, fold] == pytest.approx(np.linalg.norm(fit.coef_), rel=1e-2)
         tested = study.probes.held_out_items(*pair)
         assert tested.tolist() == items[np.isfinite(expected[items])].tolist()
-        np.testing.assert_allclose(held_out[index], expected[tested], atol=5e-3)
+        np.testing.assert_allclose(held_out[index], expected[tested], atol=0.02)
         assert study.probes.accuracy(1)[index] == np.mean((expected[tested] > 0) == second[tested])
 
 
@@ -82,7 +84,7 @@ def test_a_lower_class_count_fits_only_the_new_pairs(fitted):
     before, after = few.probes.at(0), many.probes.at(0)
     assert fitted == [3, 3]
     np.testing.assert_array_equal(after.weights[[0, 1, 3]], before.weights)
-    uneven_study(min_class_count=30, isomap_k=3, distance="cosine").probes.accuracy(0)
+    uneven_study(min_class_count=30, isomap_k=3, distance="cosine").probes.at(0)
     assert fitted == [3, 3]
 
 
@@ -110,13 +112,16 @@ def test_cached_probes_load_no_vectors():
     seconds = first.probes.seconds
     again = first.on(replace(first.readings, layer=lambda _: pytest.fail("loaded"))).probes
     np.testing.assert_array_equal(again.accuracy(0), expected)
-    assert len(again.at(0).weights) == len(again.held_out(0)) == 6
+    assert len(again.held_out(0)) == 6
     assert again.seconds == seconds > 0
     assert (first.probes.accuracy(1) != expected).any()
 
 
-def test_scores_need_no_weights_and_damaged_weights_are_fitted_again(fitted, capsys):
+def test_weights_are_stored_only_on_request_and_damaged_ones_are_fitted_again(fitted, capsys):
     study = uneven_study()
+    study.probes.fit(study.layers)
+    assert not list(study.cache.root.glob("hyperplanes/*/*.safetensors"))
+    fitted.clear()
     expected = study.probes.at(0).weights
     (part,) = study.cache.root.glob("hyperplanes/*/*.safetensors")
     part.write_bytes(part.read_bytes()[:-9])
@@ -133,7 +138,7 @@ def test_batches_do_not_change_the_result(fitted, monkeypatch, tmp_path):
     monkeypatch.setattr(probes, "BATCH_VALUES", 600)
     study = uneven_study()
     for found, expected in zip(study.probes.held_out(0), whole, strict=True):
-        np.testing.assert_allclose(found, expected, atol=5e-3)
+        np.testing.assert_allclose(found, expected, atol=0.02)
     assert len(list(study.cache.root.glob("probes/*/*.safetensors"))) == len(fitted) - 1 > 1
 
 
@@ -149,4 +154,31 @@ def test_a_probe_that_does_not_converge_stops_the_run_and_is_not_cached(monkeypa
     study = uneven_study()
     with pytest.raises(AffexpError, match=r"'a' against 'b' in layer 1 .* analysis\.probe_c"):
         study.probes.accuracy(1)
-    assert not list(study.cache.root.rglob("*.safetensors"))
+    assert not list(study.cache.root.glob("probes/*/*.safetensors"))
+
+
+def test_layers_side_by_side_give_the_scores_of_one_at_a_time(several_threads):
+    together, apart = (replace(uneven_study(), cache=Cache.temporary()) for _ in range(2))
+    together.probes.fit(together.layers)
+    for layer in apart.layers:
+        found, expected = (np.concatenate(one.probes.held_out(layer)) for one in (together, apart))
+        np.testing.assert_allclose(found, expected, atol=0.02)
+
+
+def test_a_loop_over_all_pairs_soon_fits_the_layer_at_once(fitted):
+    study = plane_study(classes=6, items=30, layers=1)
+    for pair in combinations(study.selection.classes, 2):
+        study.probe(*pair, 0)
+    assert fitted == [1, 1, 1, 1, 1, 10]
+
+
+def test_the_size_estimate_covers_a_default_runs_scores():
+    study = plane_study(classes=4, items=2000, layers=1, errors=0.7)
+    for one in (
+        study,
+        study.with_analysis(items="correct"),
+        study.with_analysis(items_per_class=99),
+    ):
+        one.probes.fit([0])
+    stored = sum(part.stat().st_size for part in study.cache.root.glob("probes/*/*.safetensors"))
+    assert 0.5 < stored / probes.stored_bytes([2000] * 4, 1) < 1

@@ -9,7 +9,6 @@ from scipy.special import ndtri
 
 from affexp.analyses.caching import cached
 from affexp.analyses.geometry.class_means import class_means
-from affexp.console import with_progress
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.geometry.mds import pair_form, square_form
 from affexp.numerics.geometry.means import FoldMeans, squared_distances
@@ -118,8 +117,8 @@ def dissimilarities(study: Study) -> Dissimilarities:
 @cached()
 def accuracies(study: Study) -> np.ndarray:
     """The probes' test accuracy, layers x pairs."""
-    layers = with_progress("Probing layers", study.layers)
-    return np.array([study.probes.accuracy(layer) for layer in layers], float)
+    study.probes.fit(study.layers)
+    return np.array([study.probes.accuracy(layer) for layer in study.layers], float)
 
 
 def filters_pairs(settings: Settings) -> bool:
@@ -131,6 +130,7 @@ def filters_pairs(settings: Settings) -> bool:
 def pair_p_values(study: Study) -> np.ndarray:
     """Each probe's test against chance, layers x pairs."""
     readings, selection, probes = study.readings, study.selection, study.probes
+    probes.fit(study.layers)
     answers = [
         [np.sign(log_odds).astype(np.int8) for log_odds in probes.held_out(layer)]
         for layer in study.layers

@@ -3,7 +3,6 @@
 import numpy as np
 
 from affexp.errors import Undefined
-from affexp.numerics.logistic.margins import Hyperplanes
 from affexp.study.selection import deal_folds
 from affexp.study.stages import Study
 
@@ -32,18 +31,6 @@ def on_correct_items(study: Study) -> tuple[Study, np.ndarray]:
             "them in every fold. Lower analysis.min_class_count."
         ) from None
     return study, answers
-
-
-def hyperplanes(study: Study, layer: int) -> list[Hyperplanes]:
-    """Each test fold's probes, scaled to give distances. A probe without a direction gives 0."""
-    probes = study.probes.at(layer)
-    lengths = np.where(probes.lengths > 0, probes.lengths, np.inf)
-    normals = probes.weights / lengths[..., None].astype(np.float32)
-    offsets = probes.intercepts / lengths
-    return [
-        Hyperplanes(study.selection.label_index, normals[:, fold], offsets[:, fold])
-        for fold in study.selection.test_folds
-    ]
 
 
 def split(study: Study, items: np.ndarray, parts: int, *, stratify: bool) -> np.ndarray:

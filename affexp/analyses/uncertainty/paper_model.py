@@ -8,8 +8,7 @@ import pandas as pd
 
 from affexp.analyses.caching import cached
 from affexp.analyses.uncertainty.detection import ASSESSMENT_KEYS, assess
-from affexp.analyses.uncertainty.margins import hyperplanes, on_correct_items, split
-from affexp.console import with_progress
+from affexp.analyses.uncertainty.margins import on_correct_items, split
 from affexp.errors import Undefined
 from affexp.numerics.calibration.detection import auc, auc_within
 from affexp.numerics.calibration.fits import Logistic, fit_logistic, fit_platt
@@ -60,53 +59,22 @@ def _analyse(study: Study) -> Findings:
 
 def confused_pairs(study: Study, answers: np.ndarray) -> list[Pair]:
     """The pairs of kept classes that have errors. One probe, which never saw it, scores an item."""
-    readings, selection = study.readings, study.selection
-    gold, correct, labels = readings.gold, readings.correct, selection.label_index
-    # With one split, its probe also scores the other folds' errors, unless a copy has trained it.
-    tested = np.isin(selection.folds, selection.test_folds)
-    folds = np.where(tested, selection.folds, 0)
-    seen = ~tested & np.isin(readings.groups, readings.groups[correct])
-    errors = np.flatnonzero(~correct & ~seen)
-    lower, higher = np.sort([gold[errors], answers[errors]], axis=0)
-
-    members, rivals = {}, []
-    for first, second in selection.pairs:
-        confused = errors[(lower == labels[first]) & (higher == labels[second])]
-        if len(confused):
-            items = np.union1d(confused, study.probes.held_out_items(first, second))
-            members[selection.classes[first], selection.classes[second]] = items
-            rivals.append(np.where(answers[items] == labels[first], second, first))
-    if not members:
+    selection, probes = study.selection, study.probes
+    if not any(map(len, probes.margin_items)):
         raise Undefined(
             "no wrong answer mistakes one kept class for another. Where there are wrong answers, "
             "lower analysis.min_class_count."
         )
-    margins = _margins(
-        study, answers, folds, np.concatenate(list(members.values())), np.concatenate(rivals)
-    )
-    parts = np.split(margins, np.cumsum([len(items) for items in members.values()])[:-1])
-    return [
-        Pair(*names, items, correct[items], part)
-        for (names, items), part in zip(members.items(), parts, strict=True)
-    ]
-
-
-def _margins(
-    study: Study, answers: np.ndarray, folds: np.ndarray, items: np.ndarray, rivals: np.ndarray
-) -> np.ndarray:
-    """Each listed item's distance to the hyperplane of its answer and rival, rows x layers."""
-    distinct = np.unique(items)
-    margins = np.empty((len(items), len(study.layers)))
-    to_all = np.empty((len(answers), len(study.selection.classes)))
-    for column, layer in enumerate(with_progress("Measuring margins", study.layers)):
-        planes = hyperplanes(study, layer)
-        x = study.readings.layer(layer)
-        for fold, fold_planes in enumerate(planes):
-            scored = distinct[folds[distinct] == fold]
-            to_all[scored] = fold_planes.toward(x, answers, scored)
-        margins[:, column] = to_all[items, rivals]
-        del x
-    return margins
+    probes.fit(study.layers)
+    correct, pairs = study.readings.correct, []
+    for (first, second), items, *layers in zip(
+        selection.pairs, probes.margin_items, *map(probes.margins, study.layers), strict=True
+    ):
+        if len(items):
+            toward = np.where(answers[items] == selection.label_index[second], 1.0, -1.0)
+            names = selection.classes[first], selection.classes[second]
+            pairs.append(Pair(*names, items, correct[items], (toward * np.array(layers)).T))
+    return pairs
 
 
 def _curves(pairs: Sequence[Pair], layers: Sequence[int]) -> Findings:

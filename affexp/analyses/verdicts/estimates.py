@@ -60,6 +60,7 @@ def kept_groups(study: Study) -> np.ndarray:
 def held_out_errors(study: Study, layers: Sequence[int]) -> PairErrors:
     """Which of the kept items each pair's probe was tested on, and which it missed."""
     selection, probes, kept = study.selection, study.probes, kept_items(study)
+    probes.fit(layers)
     return pair_errors(
         [np.searchsorted(kept, probes.held_out_items(*pair)) for pair in selection.pairs],
         len(kept),

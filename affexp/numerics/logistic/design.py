@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -31,8 +33,17 @@ class ClassBlock:
         return own @ self.rows.T + torch.linalg.vecdot(own, self.shifts)[:, None]
 
 
+class _Band(NamedTuple):
+    """Neighbouring tiles of a block that its first `height` problems use, and their strips."""
+
+    rows: Tensor
+    typical: Tensor
+    height: int
+    strips: slice
+
+
 class Design:
-    """Products with all problems' training rows at once, a tile of rows per matrix product.
+    """Products with all problems' training rows at once, a band of tiles per matrix product.
 
     Values for the training rows are held as strips x TILE_ROWS, where a strip is one tile as one
     problem sees it. `owners` names each strip's problem, and `signs` is 0 where a strip is unused.
@@ -41,20 +52,23 @@ class Design:
     def __init__(self, blocks: Sequence[ClassBlock], count: int) -> None:
         self.blocks, self.count = blocks, count
         self.width = blocks[0].rows.shape[1]
-        self._tiles: list[list[tuple[slice, int, slice]]] = []
+        self._bands: list[list[_Band]] = []
         signs, sides, strips, first_side = [], [], 0, 0
         for block in blocks:
-            tiled = block.signs.unflatten(1, (-1, TILE_ROWS))
-            places = torch.arange(len(tiled), device=tiled.device)
-            heights = ((tiled != 0).any(2) * (places[:, None] + 1)).amax(0).tolist()
-            self._tiles.append([])
-            for index, height in enumerate(heights):
+            places = torch.arange(len(block.signs), device=block.signs.device)
+            used = (block.signs.unflatten(1, (-1, TILE_ROWS)) != 0).any(2)
+            self._bands.append([])
+            end = 0
+            for height, run in groupby((used * (places[:, None] + 1)).amax(0).tolist()):
+                tiles = len(list(run))
+                rows = slice(end, end := end + tiles * TILE_ROWS)
                 if height:
-                    rows = slice(index * TILE_ROWS, (index + 1) * TILE_ROWS)
-                    self._tiles[-1].append((rows, height, slice(strips, strips + height)))
-                    signs.append(tiled[:height, index])
-                    sides.append(first_side + places[:height])
-                    strips += height
+                    own = slice(strips, strips := strips + height * tiles)
+                    self._bands[-1].append(
+                        _Band(block.rows[rows], block.typical[rows], height, own)
+                    )
+                    signs.append(block.signs[:height, rows].reshape(-1, TILE_ROWS))
+                    sides.append((first_side + places[:height]).repeat_interleave(tiles))
             first_side += len(places)
         self.signs, self._sides = torch.cat(signs).float(), torch.cat(sides)
         self.owners = torch.cat([block.problems for block in blocks])[self._sides]
@@ -81,10 +95,10 @@ class Design:
     def margins(self, weights: Tensor) -> Tensor:
         """Each training row's log-odds of its own class."""
         products, offsets = torch.empty_like(self.signs), []
-        for block, tiles in zip(self.blocks, self._tiles, strict=True):
+        for block, bands in zip(self.blocks, self._bands, strict=True):
             own = weights.index_select(0, block.problems)
-            for rows, height, strips in tiles:
-                torch.mm(own[:height], block.rows[rows].T, out=products[strips])
+            for rows, _, height, strips in bands:
+                torch.mm(own[:height], rows.T, out=products[strips].view(height, -1))
             offsets.append(own.mul_(block.shifts).sum(1))
         return products.add_(torch.cat(offsets)[self._sides, None]).mul_(self.signs)
 
@@ -93,10 +107,10 @@ class Design:
         sizes = [len(block.problems) for block in self.blocks]
         totals = values.new_zeros(sum(sizes)).index_add_(0, self._sides, values.sum(1))
         sums = values.new_zeros(self.count, self.width)
-        for block, tiles, total in zip(self.blocks, self._tiles, totals.split(sizes), strict=True):
+        for block, bands, total in zip(self.blocks, self._bands, totals.split(sizes), strict=True):
             own = block.shifts * total[:, None]
-            for rows, height, strips in tiles:
-                own[:height].addmm_(values[strips], block.rows[rows])
+            for rows, _, height, strips in bands:
+                own[:height].addmm_(values[strips].view(height, -1), rows)
             sums.index_add_(0, block.problems, own)
         return sums
 
@@ -106,9 +120,9 @@ class Design:
         An outlier would swell every sum, and so make a fit seem nearer to its optimum than it is.
         """
         sums = values.new_zeros(self.count, self.width)
-        for block, tiles in zip(self.blocks, self._tiles, strict=True):
+        for block, bands in zip(self.blocks, self._bands, strict=True):
             own = torch.zeros_like(block.shifts)
-            for rows, height, strips in tiles:
-                own[:height].addmm_(values[strips] * block.typical[rows], block.rows[rows].square())
+            for rows, typical, height, strips in bands:
+                own[:height].addmm_(values[strips].view(height, -1) * typical, rows.square())
             sums.index_add_(0, block.problems, own)
         return sums

@@ -19,7 +19,6 @@ from affexp.numerics.logistic.solver import minimize
 _CHUNK_ROWS = 256
 _ORIGIN_ROWS = 31
 _OUTLIER_RATIO = 10
-_FEWEST_AXES, _MOST_AXES = 128, 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +26,14 @@ class PairFits:
     """`x @ weights + intercepts` is the log-odds of a pair's second class.
 
     `weights` is pairs x folds x width; `intercepts`, `lengths` (of the weights on the scaled
-    features) and `converged` are pairs x folds. `log_odds[pair]` is folds x the pair's items.
+    features) and `failed` are pairs x folds. `log_odds[pair]` is folds x the pair's items. Where
+    any fit has failed, the others are unfinished.
     """
 
     weights: np.ndarray
     intercepts: np.ndarray
     lengths: np.ndarray
-    converged: np.ndarray
+    failed: np.ndarray
     log_odds: list[np.ndarray]
 
 
@@ -54,9 +54,12 @@ def fit_pairs(
     folds = len(training)
     sides = [items for sample in samples for items in sample]
     classes = _classes(sides, members, len(x))
-    # The larger the samples, the more directions there are in which they outweigh the penalty.
-    axes = np.clip(sum(map(len, sides)) // len(sides) // 3, _FEWEST_AXES, _MOST_AXES)
-    basis = Basis.of(x, np.concatenate([items for items, _ in classes]), scale, axes)
+    basis = Basis.of(
+        x,
+        np.concatenate([items for items, _ in classes]),
+        scale,
+        sum(map(len, sides)) // len(samples),
+    )
     places = np.empty(len(x), int)
     origins = torch.empty(len(sides), 1, x.shape[1], dtype=torch.float64)
     sums, counts = torch.empty(len(sides), folds, x.shape[1]), torch.empty(len(sides), folds, 1)
@@ -87,7 +90,7 @@ def fit_pairs(
         )
         for own, rows, typical, signs in tables
     ]
-    solution, converged = minimize(Design(blocks, problems.numel()), c)
+    solution, failed = minimize(Design(blocks, problems.numel()), c)
 
     odds: dict[int, np.ndarray] = {}
     for (_, own), block in zip(classes, blocks, strict=True):
@@ -99,7 +102,7 @@ def fit_pairs(
         weights=basis.plain_weights(weights),
         intercepts=(intercepts - torch.linalg.vecdot(weights, origins[::2] + centres)).numpy(),
         lengths=weights.norm(dim=2).numpy(),
-        converged=converged.view(-1, folds).cpu().numpy(),
+        failed=failed.view(-1, folds).cpu().numpy(),
         log_odds=[np.hstack([odds[side], odds[side + 1]]) for side in range(0, len(sides), 2)],
     )
 
@@ -131,7 +134,7 @@ def _centred_rows(x: np.ndarray, basis: Basis) -> tuple[Tensor, Tensor, Tensor]:
     rows[:, -1] = 1
     for start in range(0, len(x), _CHUNK_ROWS):
         chunk = x[start : start + _CHUNK_ROWS]
-        rows[start : start + len(chunk), :-1] = basis.coordinates(chunk - origin)
+        rows[start : start + len(chunk), :-1] = basis.about(origin, chunk)
     norms = rows[:, :-1].norm(dim=1)
     typical = norms <= _OUTLIER_RATIO * norms[: len(x)].quantile(0.9, interpolation="lower")
     return basis.coordinates(origin), rows, typical

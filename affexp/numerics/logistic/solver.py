@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from affexp.numerics.logistic.design import Design
+from affexp.numerics.parallel import stop_if_abandoned
 
-TOLERANCE = 2e-4
+TOLERANCE = 2e-3
 MAX_ITERATIONS = 20_000
 _REFRESH_ITERATIONS = 16
 # Few rows lie near a boundary, so the Hessian's diagonal overstates a typical curvature.
@@ -15,27 +16,36 @@ _LINE_STEPS = 40
 _DROP_SHARE = 0.3
 _ROUNDING = 1e-5
 _NEGLIGIBLE = 1e-30
+# Classes with so little curvature left are separated. Their errors end near the size of the
+# penalty, and float32 cannot follow them there if that is below _FAINT.
+_SEPARATED, _FAINT = 1e-2, 1e-24
 
 
 def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
     """Minimise each problem's summed log-loss + |w|^2 / 2c; the last weight is not penalised.
 
-    Returns the weights, problems x width, and the mask of the problems that converged: those whose
-    next step, as the Hessian's diagonal predicts it, moves the log-odds by less than TOLERANCE.
+    Returns the weights, problems x width, and the mask of the problems that failed. The others end
+    when their next step, as the Hessian's diagonal predicts it, moves the log-odds by less than
+    TOLERANCE. The solver stops at the first failure, so then none of the weights can be used.
     """
     weights = design.signs.new_zeros(design.count, design.width)
     solution, direction, previous = (torch.zeros_like(weights) for _ in range(3))
     penalty = torch.full_like(weights[0], 1 / c)
     penalty[-1] = 0
     numbers = torch.arange(design.count, device=weights.device)
-    converged = torch.zeros_like(numbers, dtype=torch.bool)
-    live, last_decrement = ~converged[:, None], torch.ones_like(weights[:, :1])
+    failed = torch.zeros_like(numbers, dtype=torch.bool)
+    live, last_decrement = ~failed[:, None], torch.ones_like(weights[:, :1])
     margins = _margins(design, weights)
     errors = _errors(margins)
     for iteration in range(MAX_ITERATIONS):
         curvatures = errors * (1 - errors)
         curvature = design.total(curvatures).clamp_min(_NEGLIGIBLE)
         if iteration % _REFRESH_ITERATIONS == 0:
+            stop_if_abandoned()
+            faint = _dot(weights[:, :-1], weights[:, :-1]) / c < _FAINT
+            if (hopeless := faint & (curvature < _SEPARATED)).any():
+                live = hopeless
+                break
             spread = design.square_sums(curvatures).mul_(_DAMPING / curvature)
             spread[:, -1] = 1
         diagonal = torch.addcmul(penalty, spread, curvature)
@@ -55,7 +65,7 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
         previous, last_decrement = descent, decrement
         if (~live).sum() >= _DROP_SHARE * len(live):
             kept = live[:, 0]
-            solution[numbers], converged[numbers] = weights, ~kept
+            solution[numbers] = weights
             if not kept.any():
                 break
             design = design.keep(kept)
@@ -75,7 +85,8 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
             live,
         )
         weights.addcmul_(direction, step)
-    return solution, converged
+    solution[numbers], failed[numbers] = weights, live[:, 0]
+    return solution, failed
 
 
 def _line_search(

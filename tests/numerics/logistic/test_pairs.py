@@ -1,4 +1,5 @@
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -31,10 +32,16 @@ def fit(x, members, c=1.0, scale=1.0, samples=None):
     return fit_pairs(x, scale, members, samples, training, c, torch.device("cpu")), samples
 
 
-def assert_optimal(x, members, c=1.0, scale=1.0, samples=None):
-    x = x.astype("f4")
+def assert_optimal(x, *rest, **named):
+    """The default tolerance comes near the optimum, and a tenth of it ten times as near."""
+    assert_near_optimal(10, x.astype("f4"), *rest, **named)
+    with patch.object(logistic_solver, "TOLERANCE", logistic_solver.TOLERANCE / 10):
+        assert_near_optimal(1, x.astype("f4"), *rest, **named)
+
+
+def assert_near_optimal(slack, x, members, c=1.0, scale=1.0, samples=None):
     fits, samples = fit(x, members, c, scale, samples)
-    assert fits.converged.all()
+    assert not fits.failed.any()
     for pair, sample in enumerate(samples):
         fold, items = pair % FOLDS, np.concatenate(sample)
         train, second = items % FOLDS != fold, np.arange(len(items)) >= len(sample[0])
@@ -49,12 +56,16 @@ def assert_optimal(x, members, c=1.0, scale=1.0, samples=None):
             return c * np.logaddexp(0, -signs * log_odds)[train].sum() + weights @ weights / 2
 
         best = objective(expected, reference.coef_[0])
-        assert objective(found, weights * scale) == pytest.approx(best, rel=1e-6)
+        assert objective(found, weights * scale) == pytest.approx(best, rel=1e-6 * slack**2)
         # An outlying item magnifies the weights' error by its distance.
         reach = np.maximum(np.linalg.norm(z, axis=1) / np.median(np.linalg.norm(z, axis=1)), 1)
-        np.testing.assert_allclose(found / reach, expected / reach, rtol=1e-3, atol=5e-3)
+        np.testing.assert_allclose(
+            found / reach, expected / reach, rtol=1e-3 * slack, atol=5e-3 * slack
+        )
         np.testing.assert_allclose(fits.log_odds[pair][fold], found, rtol=1e-4, atol=1e-4)
-        assert fits.lengths[pair, fold] == pytest.approx(np.linalg.norm(reference.coef_), rel=1e-3)
+        assert fits.lengths[pair, fold] == pytest.approx(
+            np.linalg.norm(reference.coef_), rel=1e-3 * slack
+        )
 
 
 @pytest.mark.parametrize("c", [1e-3, 1.0, 100.0])
@@ -142,12 +153,41 @@ def test_a_pair_does_not_depend_on_the_others_or_on_its_order():
     together, samples = fit(x, members)
     alone, _ = fit(x, members, samples=[samples[1][::-1]])
     swapped = -np.roll(alone.log_odds[0], 70, axis=1)
-    np.testing.assert_allclose(together.log_odds[1], swapped, atol=5e-3)
+    np.testing.assert_allclose(together.log_odds[1], swapped, atol=0.05)
+
+
+@pytest.mark.parametrize("width", [100, 1200])
+def test_no_fit_ends_above_scikit_learns_default(width):
+    x, members = world((400, 150, 300), width, signal=0.1)
+    z = (x - x.mean(0)) / x.std(0)
+    fits, samples = fit(z.astype("f4"), members)
+    for pair, sample in enumerate(samples):
+        items, signs = np.concatenate(sample), np.repeat([-1, 1], len(sample[0]))
+        rows, signs = z[items[items % FOLDS != 0]], signs[items % FOLDS != 0]
+        theirs = LogisticRegression(max_iter=10_000).fit(rows, signs)
+        ours, bound = (
+            np.logaddexp(0, -signs * (rows @ weights + intercept)).sum() + weights @ weights / 2
+            for weights, intercept in [
+                (fits.weights[pair, 0], fits.intercepts[pair, 0]),
+                (theirs.coef_[0], theirs.intercept_[0]),
+            ]
+        )
+        assert ours <= bound
 
 
 def test_an_unfinished_fit_says_so(monkeypatch):
     monkeypatch.setattr(logistic_solver, "MAX_ITERATIONS", 3)
-    assert not fit(*world())[0].converged.any()
+    assert fit(*world())[0].failed.all()
+
+
+def test_a_penalty_too_faint_for_float32_fails_early_and_only_where_classes_separate(monkeypatch):
+    searches, search = [], logistic_solver._line_search
+    monkeypatch.setattr(
+        logistic_solver, "_line_search", lambda *given: searches.append(1) or search(*given)
+    )
+    assert fit(*world(signal=3), c=1e30)[0].failed.any()
+    assert len(searches) < 100
+    assert not fit(*world((300, 300), width=5), c=1e30)[0].failed.any()
 
 
 @given(
