@@ -5,6 +5,7 @@ import inspect
 import re
 import shlex
 import sys
+import tomllib
 from importlib import import_module
 from pathlib import Path
 
@@ -21,6 +22,8 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
+CHANGELOG = ROOT / "CHANGELOG.md"
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 REFERENCE = PAGES[ROOT / "docs/reference/keys.md"]
 SUFFIXES = ("md", "txt", "npz", "safetensors", "csv")
 COMMANDS = sorted(
@@ -36,8 +39,24 @@ def rows(text):
     return [line.strip("|").split("|") for line in text.splitlines() if line.startswith("| `")]
 
 
-def section(title):
-    return REFERENCE.split(f"## {title}\n")[1].split("\n## ")[0]
+def section(title, page=REFERENCE):
+    return page.split(f"## {title}\n")[1].split("\n## ")[0]
+
+
+def prose(path):
+    return re.sub(r"```.*?```", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def links(path):
+    """The file and the anchor of each link or image that stays within the repository."""
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(path))
+    return [((path.parent / file).resolve() if file else path, anchor) for file, anchor in found]
+
+
+def anchors(path):
+    """The anchors that GitHub makes from the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(path), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_reference_lists_every_key_with_its_default():
@@ -77,8 +96,8 @@ def test_every_key_that_a_page_or_a_message_names_exists():
     ]
     strings = [node.value for node in nodes if isinstance(node, ast.Constant)]
     for text in [*PAGES.values(), *(one for one in strings if isinstance(one, str) and " " in one)]:
-        prose = re.sub(r"```python.*?```", "", text, flags=re.DOTALL)
-        for group, key in re.findall(rf"(?<![\w./-])({groups})\.([a-z_]++)(?!\()", prose):
+        words = re.sub(r"```python.*?```", "", text, flags=re.DOTALL)
+        for group, key in re.findall(rf"(?<![\w./-])({groups})\.([a-z_]++)(?!\()", words):
             assert key in settings[group] or key in SUFFIXES, f"{group}.{key}"
 
 
@@ -104,10 +123,42 @@ def test_a_documented_command_is_accepted(command, tmp_path, monkeypatch):
     assert calls
 
 
+def test_the_reference_lists_every_command_and_extra():
+    page = PAGES[ROOT / "docs/reference/commands.md"]
+    modules = ROOT.glob("affexp/cli/commands/*.py")
+    commands = {path.stem for path in modules if b"def main(" in path.read_bytes()}
+    assert set(re.findall(r"^\| `python -m affexp\.(\w+)`", page, re.M)) == commands
+    extras = "".join(row[0] for row in rows(section("Extras", page)))
+    assert set(re.findall("`(.*?)`", extras)) == set(PROJECT["optional-dependencies"])
+
+
 def test_links_and_images_lead_somewhere():
-    for path, page in PAGES.items():
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page):
-            assert (path.parent / target).exists(), f"{path.name}: {target}"
+    broken = [
+        f"{path.relative_to(ROOT)}: {file.name}#{anchor}"
+        for path in [*PAGES, CHANGELOG]
+        for file, anchor in links(path)
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ]
+    assert not broken, "\n".join(broken)
+
+
+def test_the_index_lists_every_page_and_every_image_is_shown():
+    index = ROOT / "docs/README.md"
+    assert set(ROOT.glob("docs/*/*.md")) <= {file for file, _ in links(index)}
+    assert set(ROOT.glob("docs/images/*")) <= {file for path in PAGES for file, _ in links(path)}
+
+
+def test_the_guide_takes_half_an_hour_at_200_words_a_minute():
+    guide = [page for path, page in PAGES.items() if path.parent.name == "guide"]
+    assert sum(len(page.replace("|", " ").split()) for page in guide) <= 30 * 200
+
+
+def test_the_architecture_names_every_package_and_only_files_that_exist():
+    page = PAGES[ROOT / "docs/reference/architecture.md"]
+    named = set(re.findall(r"`([a-z_/]+(?:/|\.py))`", page))
+    assert {f"{path.parent.name}/" for path in ROOT.glob("affexp/*/__init__.py")} <= named
+    missing = {name for name in named if not any(ROOT.glob(f"affexp/**/{name}"))}
+    assert {name for name in missing if not (ROOT / name).exists()} == set()
 
 
 def test_python_examples_name_what_the_package_exports():
