@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from affexp.report.definitions import Definition, describe, undefined
-from affexp.report.figures.colours import VALENCE_STEPS
+from affexp.report.figures.colours import VALENCE_STEPS, with_valence
 from affexp.report.headlines import OWN_TOPIC, series_headlines
 from affexp.results import Outcome
 
@@ -73,7 +73,8 @@ def explorer_of(outcome: Outcome) -> Explorer | None:
         candidates = sorted(scores.keys() & maps or scores)
         start = max(candidates, key=lambda layer: round(scores[layer], 9))
         chosen_by = describe(f"layer/{leading[0]}")
-    return Explorer(layers, layers.index(start), chosen_by, curves, labels, maps, *_rated(outcome))
+    norms, valence = _rated(outcome.findings.tables)
+    return Explorer(layers, layers.index(start), chosen_by, curves, labels, maps, norms, valence)
 
 
 def _maps(coordinates: pd.DataFrame | None) -> tuple[list[str], dict[int, list[list[float]]]]:
@@ -86,12 +87,10 @@ def _maps(coordinates: pd.DataFrame | None) -> tuple[list[str], dict[int, list[l
     }
 
 
-def _rated(outcome: Outcome) -> tuple[str, dict[str, float]]:
-    """The primary norms, and each rated label's valence, even where too few are rated to test."""
-    tables = outcome.findings.tables
-    table = tables.get("map", pd.DataFrame())
-    if "valence" not in table and "norms" in tables:
-        table = tables["norms"][tables["norms"]["norms"] == outcome.provenance.get("primary_norms")]
-    if "valence" not in table or (rated := table.dropna(subset="valence")).empty:
+def _rated(tables: dict[str, pd.DataFrame]) -> tuple[str, dict[str, float]]:
+    """The set of norms that colours the map's figure, and the valence of each label in it."""
+    table = with_valence(tables["map"], tables.get("norms")) if "map" in tables else pd.DataFrame()
+    if "valence" not in table:
         return "", {}
-    return rated["norms"].iloc[0], dict(zip(rated["label"], rated["valence"].tolist(), strict=True))
+    rated = table.dropna(subset="valence")
+    return table["norms"].iloc[0], dict(zip(rated["label"], rated["valence"].tolist(), strict=True))

@@ -29,3 +29,24 @@ def browser_page():
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(str(error)))
         yield page, errors
+
+
+def overflow(page):
+    """The pixels by which a page or a frame scrolls sideways."""
+    return page.evaluate(
+        "(({ scrollWidth: a, clientWidth: b }) => a - b)(document.documentElement)"
+    )
+
+
+def framed(page, path):
+    """The frame in which `page` shows an HTML file as MLflow does: from a blob, in a sandbox."""
+    host = path.with_name("host.html")
+    host.write_text('<iframe sandbox="allow-scripts" width="640" height="500"></iframe>')
+    page.goto(host.as_uri())
+    with page.expect_event("framenavigated") as navigation:
+        page.locator("iframe").evaluate(
+            "(frame, html) => frame.src = URL.createObjectURL(new Blob([html], {type: 'text/html'}))",
+            path.read_text(encoding="utf-8"),
+        )
+    navigation.value.wait_for_load_state()
+    return navigation.value
