@@ -79,9 +79,9 @@ def _settings(outcome: Outcome) -> Settings:
 
 def _from_cache(outcome: Outcome, dataset: DatasetSettings) -> Activations:
     provenance, table = outcome.provenance, outcome.findings.tables["predictions"]
-    key = provenance["readings_key"]
+    texts, depth = tuple(table["text"]), int(provenance["depth"])
     deeper = partial(_read_deeper, outcome, Cache())
-    stored = recorded_readings(key, tuple(table["text"]), int(provenance["depth"]), Cache(), deeper)
+    stored, key = recorded_readings(provenance["readings_key"], texts, depth, Cache(), deeper)
     groups = table["group"].to_numpy() if "group" in table else text_copies(list(table["text"]))
     origins = _origins(outcome) if "row" in table else _origins_in_source(outcome, dataset)
     return replace(_recorded(outcome, key, stored.layer, groups), origins=origins)

@@ -67,14 +67,23 @@ class Entry:
             return error.errno in _REFUSALS
         return False
 
+    def path(self, part: str) -> Path:
+        """The file that holds a part, or would."""
+        *spare, own = (folder / (part + _SUFFIX) for folder in self._folders())
+        return next(filter(Path.exists, spare), own)
+
     def has(self, part: str) -> bool:
         """Whether the part is stored and passes its checksum."""
-        path = self._path(part)
+        return self.digests(part) is not None
+
+    def digests(self, part: str) -> dict[str, str] | None:
+        """The hash of each of a part's arrays, or None if it is absent or fails its checksum."""
+        path = self.path(part)
         try:
             status = path.stat()
-            return _is_intact(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+            return _digests(path, (status.st_ino, status.st_size, status.st_ctime_ns))
         except (FileNotFoundError, NotADirectoryError):
-            return False
+            return None
         except PermissionError:
             raise self._closed(path) from None
 
@@ -97,7 +106,7 @@ class Entry:
 
     def read(self, part: str, *names: str) -> Arrays:
         """The named arrays of a part, or all if none is named. Check the part with `has` first."""
-        with safe_open(self._path(part), "np") as file:
+        with safe_open(self.path(part), "np") as file:
             return {name: file.get_tensor(name) for name in names or file.keys()}
 
     def write(self, part: str, arrays: Mapping[str, np.ndarray]) -> None:
@@ -170,10 +179,6 @@ class Entry:
         if self.root not in _spares:
             return [self.folder]
         return [_spares[self.root].root / self.folder.relative_to(self.root), self.folder]
-
-    def _path(self, part: str) -> Path:
-        *spare, own = (folder / (part + _SUFFIX) for folder in self._folders())
-        return next(filter(Path.exists, spare), own)
 
     @contextmanager
     def _writing(self) -> Iterator[Path]:
@@ -248,16 +253,17 @@ def _checksum(path: Path, array_keys: Mapping[str, str]) -> str:
 
 
 @lru_cache(maxsize=65536)
-def _is_intact(path: Path, version: tuple[int, int, int]) -> bool:
-    """Whether the checksum holds. Each version of a file is checked once per process."""
-    try:
-        # safetensors would report a file that may not be read as missing.
-        with path.open("rb"), safe_open(path, "np") as file:
-            names = file.keys()
-            found = _checksum(path, {name: content_key(file.get_tensor(name)) for name in names})
-            intact = file.metadata() == {"format": FORMAT, "checksum": found}
-    except SafetensorError:
-        intact = False
-    if not intact:
-        say(f"The cached file {path} is damaged, so it will be computed again.")
-    return intact
+def _digests(path: Path, version: tuple[int, int, int]) -> dict[str, str] | None:
+    """The arrays' hashes, if the checksum holds. A process checks each version of a file once."""
+    # safetensors would report a file that may not be read as missing.
+    with suppress(SafetensorError), path.open("rb"), safe_open(path, "np") as file:
+        names = file.keys()
+        found = {name: content_key(file.get_tensor(name)) for name in names}
+        if file.metadata() == {"format": FORMAT, "checksum": _checksum(path, found)}:
+            return found
+    report_damage(path)
+    return None
+
+
+def report_damage(path: Path) -> None:
+    say(f"The cached file {path} is damaged, so it will be computed again.")

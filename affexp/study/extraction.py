@@ -174,7 +174,7 @@ class Extraction:
         prompt = layout.opening + first.join(prompted.question.around(first)) + layout.closing
         written = stored.written() if prompted.generates else None
         return Activations(
-            key=self.key,
+            key=found.key(self.key),
             depth=layout.depth,
             layer=stored.layer,
             labels=corpus.labels,
@@ -243,7 +243,7 @@ class Extraction:
             self.entry.discard_leftovers()
             seconds = self._fill(found, need, waits=is_first)
         merge_small_shards(self.entry, SHARD_ITEMS)
-        return found, seconds
+        return self._look_up(need), seconds
 
     def _fill(self, found: Lookup, need: Need, waits: bool) -> float:
         """Claim and read a shard's worth of texts at a time. The model loads for the first."""

@@ -1,6 +1,7 @@
 """Find a corpus's texts among the cached shards, and gather their readings. No model is needed."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,20 @@ import numpy as np
 from affexp.cache import Cache, Entry, content_key
 from affexp.cache.keys import text_hashes
 from affexp.errors import AffexpError
-from affexp.study.shards import KIND, PREFIX, Layout, Shard, former_shards, former_start, shards_of
+from affexp.study.shards import (
+    KIND,
+    PREFIX,
+    Layout,
+    Places,
+    Shard,
+    former_shards,
+    former_start,
+    shards_of,
+)
 
 # How many layers are needed, counted from the first, in a model of this depth.
 Need = Callable[[int], int]
-Places = np.ndarray | slice
+Load = Callable[[Shard, Places], np.ndarray]
 
 
 def all_layers(depth: int) -> int:
@@ -68,6 +78,10 @@ class Lookup:
                     self._take(shard)
         return self.missing
 
+    def key(self, readings_key: str) -> str:
+        """The key of what is derived from these readings. Texts that are read anew change it."""
+        return content_key(readings_key, sorted(piece.shard.name for piece in self.pieces))
+
     def _is_usable(self, shard: Shard) -> bool:
         deep_enough = shard.layout.layers >= self._need(shard.layout.depth)
         return deep_enough and (not self._verify or shard.is_intact())
@@ -107,37 +121,35 @@ class CachedReadings:
 
     def layer(self, index: int) -> np.ndarray:
         """One layer's vectors, items x width in float32."""
-        return self._gather(lambda shard: shard.vectors(f"layer-{index}"), index + 1)
+        return self._gather(lambda shard, rows: shard.vectors(f"layer-{index}", rows), index + 1)
 
     def embeddings(self) -> np.ndarray:
         """The means of the token embeddings, items x width in float32."""
-        return self._gather(lambda shard: shard.vectors("embeddings"))
+        return self._gather(lambda shard, rows: shard.vectors("embeddings", rows))
 
     def array(self, name: str) -> np.ndarray:
         """The array of this name for all items, in the corpus's order."""
-        return self._gather(lambda shard: shard.array(name))
+        return self._gather(lambda shard, rows: shard.array(name, rows))
 
     def written(self) -> tuple[str | None, ...] | None:
         """What the model wrote for each item. The earliest shards do not hold it, and give None."""
         texts = tuple(self._gather(Shard.written))
         return texts if any(text is not None for text in texts) else None
 
-    def _gather(self, load: Callable[[Shard], np.ndarray], layers: int = 0) -> np.ndarray:
+    def _gather(self, load: Load, layers: int = 0) -> np.ndarray:
         while True:
             try:
                 return self._joined(self._pieces(layers), load)
             except FileNotFoundError:
                 self._covers = ()
 
-    def _joined(self, pieces: Sequence[Piece], load: Callable[[Shard], np.ndarray]) -> np.ndarray:
+    def _joined(self, pieces: Sequence[Piece], load: Load) -> np.ndarray:
         joined = np.empty(0)
         for piece in pieces:
-            if not piece.shard.is_intact():
-                raise FileNotFoundError
-            values = load(piece.shard)
+            values = load(piece.shard, piece.rows)
             if piece is pieces[0]:
                 joined = np.empty((self._count, *values.shape[1:]), values.dtype)
-            joined[piece.items] = values[piece.rows]
+            joined[piece.items] = values
         return joined
 
     def _pieces(self, layers: int) -> Sequence[Piece]:
@@ -167,18 +179,23 @@ class CachedReadings:
 
 def recorded_readings(
     key: str, texts: Sequence[str], depth: int, cache: Cache, read_deeper: Callable[[], bool]
-) -> CachedReadings:
-    """The readings of a saved run, from the `key` and `depth` that it records and its texts.
+) -> tuple[CachedReadings, str]:
+    """The readings of a saved run, and their `Lookup.key`, from what it records and its texts.
 
-    That key names an entry of format 1, and is the hash of today's entry's key with the texts.
+    The recorded `key` names an entry of format 1, and hashes today's entry's key with the texts.
     """
 
-    def look_up(need: Need) -> Lookup:
+    def look_up(need: Need, verify: bool = True) -> Lookup:
         hashes, former = text_hashes(texts), cache.entry(KIND, key)
         entry = next((e for e in cache.entries(KIND) if content_key(e.key, texts) == key), former)
-        return Lookup(entry, hashes, need, former_shards(former, hashes, Layout(depth, depth)))
+        own = former_shards(former, hashes, Layout(depth, depth))
+        return Lookup(entry, hashes, need, own, verify)
 
-    return CachedReadings(len(texts), look_up, read_deeper)
+    stored = CachedReadings(len(texts), look_up, read_deeper)
+    # A run's tables open without its vectors.
+    with suppress(AffexpError):
+        return stored, look_up(lambda _: 0, verify=False).key(key)
+    return stored, key
 
 
 def _as_places(indices: np.ndarray) -> Places:

@@ -19,6 +19,7 @@ from safetensors import SafetensorError
 
 from affexp.cache import Arrays, Entry
 from affexp.cache.keys import pack_hashes, unpack_hashes
+from affexp.cache.mapped import mapped_part
 from affexp.errors import AffexpError
 
 if TYPE_CHECKING:
@@ -31,6 +32,10 @@ PREFIX = f"v{FORMAT}-"
 FORMER_PREFIX, FORMER_ITEMS = "shard-", 1024
 
 _MERGED_FROM = 32
+# The arrays, of either format, that say what a shard holds.
+_HEADER = ("hashes", "layout", "depth", "prompt")
+
+Places = np.ndarray | slice
 
 
 @dataclass(frozen=True, order=True)
@@ -59,29 +64,35 @@ class Shard:
     def is_intact(self) -> bool:
         return is_intact(self.entry, self.name)
 
-    def array(self, name: str) -> np.ndarray:
-        return self.entry.read(self.name, name)[name]
+    def array(self, name: str, rows: Places) -> np.ndarray:
+        """These rows of an array. Raises FileNotFoundError if the shard is gone or damaged."""
+        return mapped_part(self.entry, self.name).array(name)[rows]
 
-    def vectors(self, name: str) -> np.ndarray:
+    def vectors(self, name: str, rows: Places) -> np.ndarray:
         """The vectors of this name, rows x width in float32."""
-        values = self.array(name)
+        values = self.array(name, rows)
         if values.dtype == np.float32:
             return values
-        return from_half(values, self.array(f"{name}.exponent"))
+        return from_half(values, self.array(f"{name}.exponent", rows))
 
-    def written(self) -> np.ndarray:
+    def written(self, rows: Places) -> np.ndarray:
         """What the model wrote for each row, or None for each if the shard does not hold it."""
-        try:
-            return np.array(_unpacked(self.array("written")), object)
-        except SafetensorError:
-            return np.full(len(self.hashes), None)
+        part = mapped_part(self.entry, self.name)
+        if part.digests and "written" not in part.digests:
+            return np.full(len(self.hashes), None)[rows]
+        return np.array(_unpacked(part.array("written")), object)[rows]
 
 
 def is_intact(entry: Entry, name: str) -> bool:
-    """Whether the part is there and passes its checksum. A damaged one is removed."""
-    if not (intact := entry.has(name)):
-        entry.discard(name)
-    return intact
+    """Whether the part is there, and no damage is known. A damaged one is removed."""
+    part = mapped_part(entry, name)
+    with suppress(FileNotFoundError):
+        for array in part.digests.keys() & _HEADER:
+            part.array(array)
+        if part.digests:
+            return True
+    entry.discard(name)
+    return False
 
 
 def write_shard(
@@ -118,7 +129,7 @@ def linked(entry: Entry, name: str) -> Entry | None:
 def shards_of(entry: Entry, name: str) -> list[Shard]:
     """The shard of this name, or those that it links to. Ask `is_intact` before using one."""
     former = linked(entry, name)
-    # Checking a shard means reading all of it, so that waits until one of its texts is wanted.
+    # A check may read all of a shard, so it waits until one of its texts is wanted.
     with suppress(SafetensorError, OSError, ValueError, TypeError):
         if former is None or entry.has(name):
             header = entry.read(name, "hashes", "layout")
@@ -161,7 +172,10 @@ def merge_small_shards(entry: Entry, most: int) -> None:
         small = [shard for shard in own_shards(entry) if len(shard.hashes) <= most // 4]
         if len(small) < _MERGED_FROM:
             return
-        small = sorted(filter(Shard.is_intact, small), key=lambda shard: shard.layout)
+        # The merged shard gets a new checksum, so every array must pass the old one.
+        small = sorted(
+            (one for one in small if entry.has(one.name)), key=lambda shard: shard.layout
+        )
         for _, alike in groupby(small, key=lambda shard: shard.layout):
             batches: list[list[Shard]] = [[]]
             for shard in alike:

@@ -69,7 +69,7 @@ def test_a_damaged_shard_is_read_again_and_a_saved_run_finds_both_parts(counting
     former = counting.store_as_released(texts)
     os.truncate(former.folder / "shard-00001.safetensors", 100)
     assert counting.read(texts)[1] == texts[1024:]
-    saved = recorded_readings(former.key, texts, DEPTH, Cache(), lambda: False)
+    saved, _ = recorded_readings(former.key, texts, DEPTH, Cache(), lambda: False)
     np.testing.assert_array_equal(saved.layer(2), values(texts, 2))
 
 

@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 from transformers.models.llama.modeling_llama import LlamaDecoderLayer
 
 import affexp
-from affexp.cache import Cache, Entry
+from affexp.cache import Cache, Entry, mapped
 from affexp.errors import AffexpError
 from affexp.lm.reader import Reader
 from affexp.study import extraction
+from affexp.study.lookup import recorded_readings
 from affexp.study.shards import own_shards
 from tests.support.counting import Counting, CountingReader, assert_belongs, texts_of, values
 from tests.support.permissions import read_only
@@ -32,6 +33,19 @@ needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="forks, to spare
 def small_shards(monkeypatch):
     monkeypatch.setattr(extraction, "SHARD_ITEMS", 8)
     monkeypatch.setattr(extraction, "_WAIT_SECONDS", 0.01)
+
+
+def note_whole_checks(monkeypatch):
+    """The shards that are read whole from now on, as by a new process."""
+    mapped._opened.cache_clear()
+    digests, checked = Entry.digests, set()
+
+    def noting(entry, part):
+        checked.update({part} if part.startswith("v2-") else ())
+        return digests(entry, part)
+
+    monkeypatch.setattr(Entry, "digests", noting)
+    return checked
 
 
 def bare(layers, **more):
@@ -48,7 +62,7 @@ def test_any_sequence_of_corpora_equals_cold_reads(counting, corpora, dtype, ans
         known |= set(texts)
         assert_belongs(warm, texts)
     cold, _ = counting.read(texts, cache=Cache.temporary(), **options)
-    for name in ("key", "prompt", "notices", "provenance", "written", "answers", "raw_answers"):
+    for name in ("prompt", "notices", "provenance", "written", "answers", "raw_answers"):
         np.testing.assert_equal(getattr(warm, name), getattr(cold, name), name)
     np.testing.assert_array_equal(warm.scores.debiased, cold.scores.debiased)
     assert warm.prompt.startswith("<s>") and f"{texts[0]}" in warm.prompt
@@ -83,14 +97,58 @@ def test_small_additions_are_merged_under_a_run_that_is_open(counting):
 
 def test_only_the_shards_that_a_corpus_uses_are_checked(counting, monkeypatch):
     counting.read(texts_of(range(80)))
-    has, checked = Entry.has, set()
-    monkeypatch.setattr(Entry, "has", lambda self, part: checked.add(part) or has(self, part))
+    checked = note_whole_checks(monkeypatch)
     assert_belongs(counting.read(texts_of([70, 3]))[0], texts_of([70, 3]))
     assert len(checked) == 2
 
 
+def test_a_later_process_checks_only_the_layers_that_it_loads(counting, monkeypatch, capsys):
+    monkeypatch.setattr(mapped, "_LARGE_BYTES", 0)
+    counting.read(texts := texts_of(range(20)))
+    path = min(counting.extraction(texts).entry.folder.glob("*.safetensors"))
+    # A failing disk changes the content, and not the file's times.
+    status, fstat = path.stat(), os.fstat
+    good = values(texts[:8], 2)
+    path.write_bytes(path.read_bytes().replace(good.tobytes(), (good + 1).tobytes()))
+    monkeypatch.setattr(os, "fstat", lambda n: status if fstat(n)[1] == status[1] else fstat(n))
+    checked = note_whole_checks(monkeypatch)
+
+    found, read = counting.read(texts)
+    np.testing.assert_array_equal(found.layer(1), values(texts, 1))
+    assert not checked and not read
+    with pytest.raises(AffexpError, match="read them again"):
+        found.layer(2)
+    assert capsys.readouterr().err.count("is damaged") == 1
+    monkeypatch.setattr(os, "fstat", fstat)
+    found, read = counting.read(texts)
+    assert read == texts[:8]
+    assert_belongs(found, texts)
+
+
+def test_asking_for_a_layer_that_cannot_exist_is_not_taken_for_damage(counting):
+    found, _ = counting.read(texts := texts_of(range(5)))
+    with pytest.raises(KeyError):
+        found.layer(-1)
+    assert_belongs(found, texts)
+
+
+def test_derived_results_follow_the_readings_and_not_only_the_texts(counting):
+    first, _ = counting.read(texts := texts_of(range(20)))
+    counting.read(texts_of(range(30)))
+    assert counting.read(texts)[0].key == first.key
+    recorded = first.provenance["readings_key"]
+    assert recorded_readings(recorded, texts, 3, Cache(), lambda: False)[1] == first.key
+    shutil.rmtree(counting.extraction(texts).entry.folder)
+    again, _ = counting.read(texts)
+    assert again.key != first.key and again.provenance == first.provenance
+
+
+@pytest.mark.parametrize("large", [0, 2**23])
 @pytest.mark.parametrize("place", [0, 20, -200, -1])
-def test_a_damaged_shard_costs_its_own_texts_and_one_notice(counting, capsys, place):
+def test_a_damaged_shard_costs_its_own_texts_and_one_notice(
+    counting, capsys, monkeypatch, place, large
+):
+    monkeypatch.setattr(mapped, "_LARGE_BYTES", large)
     texts = texts_of(range(20))
     counting.read(texts)
     path = sorted(counting.extraction(texts).entry.folder.glob("*.safetensors"))[1]
