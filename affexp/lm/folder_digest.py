@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from affexp.lm.checkpoint import Checkpoint
 
 _SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".txt", ".jinja", ".py", ".tiktoken"}
+# Vocabularies that 0.1.0 did not count.
+_OTHER_VOCABULARIES = ("*.spm", "*.codes", "*.tokenizer", "tokenizer.model.*")
 # What transformers and peft load, beside the weights: configs, and the files of every tokenizer.
 _LOADED = (
     *("config*.json", "generation_config.json", "adapter_config.json", "*processor_config.json"),
@@ -40,15 +43,16 @@ def folder_digest(folder: Path, cache: Cache) -> str:
     configs = (path.read_bytes() for path in files if path.name.endswith("config.json"))
     if not any(key in config for config in configs for key in _OWN_WAYS):
         files = [path for path in files if _matches(path, _LOADED)]
-    weights = {*weight_files(folder), *weight_files(folder, ADAPTER_WEIGHTS)}
-    return _digest({*files, *weights.intersection(_candidates(folder))}, cache)
+    files += [path for path in folder.iterdir() if _matches(path, _OTHER_VOCABULARIES)]
+    files += [*weight_files(folder), *weight_files(folder, ADAPTER_WEIGHTS)]
+    return _digest(folder, filter(Path.is_file, set(files)), cache)
 
 
 def former_commit(source: "Checkpoint", cache: Cache) -> str:
     """A checkpoint's commit in what 0.1.0 stored, where a folder's files counted by suffix."""
     if source.folder is None:
         return source.commit
-    own = source.revision or _digest(_candidates(source.folder), cache)
+    own = source.revision or _digest(source.folder, _candidates(source.folder), cache)
     return content_key(own, former_commit(source.base, cache)) if source.base else own
 
 
@@ -60,8 +64,8 @@ def _matches(path: Path, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(path.name.lower(), pattern) for pattern in patterns)
 
 
-def _digest(files: Iterable[Path], cache: Cache) -> str:
-    return content_key({path.name: _file_digest(path, cache) for path in files})
+def _digest(folder: Path, files: Iterable[Path], cache: Cache) -> str:
+    return content_key({relpath(path, folder): _file_digest(path, cache) for path in files})
 
 
 def _file_digest(path: Path, cache: Cache) -> np.ndarray:
