@@ -43,8 +43,8 @@ def check(plan: Plan) -> None:
             problems[str(error)] = []
     if problems:
         raise problems_error(problems, len(plan.jobs))
-    # A single job gives its own estimate, and a cluster's nodes may read in another dtype.
-    if plan.is_sweep and plan.launcher != "SlurmLauncher" and (notice := backlog.notice()):
+    # A cluster's nodes may read in another dtype.
+    if plan.launcher != "SlurmLauncher" and (notice := backlog.notice(plan.is_sweep)):
         say(notice)
 
 

@@ -23,11 +23,11 @@ def study(tiny_model, tmp_path):
     return build
 
 
-def notice(*studies):
+def notice(*studies, is_sweep=True):
     backlog = Backlog()
     for study in studies:
         backlog.add(study)
-    return backlog.notice()
+    return backlog.notice(is_sweep)
 
 
 def test_each_text_counts_once_for_a_prompt_and_only_until_it_is_read(study, tmp_path):
@@ -40,7 +40,18 @@ def test_each_text_counts_once_for_a_prompt_and_only_until_it_is_read(study, tmp
     readings = plain.readings
     size = 4 * (readings.depth + 1) * readings.layer(0)[0].nbytes
     assert f"4 texts left to read, which add about {size / 1000:.1f} kB" in notice(plain, masked)
-    assert notice(plain) == "Every text of the sweep has been read before."
+    assert notice(plain).startswith("Every text of the sweep has been read before.")
+
+
+def test_probes_count_once_for_the_jobs_that_share_them(study):
+    def job(seed=0, cache=True, **analysis):
+        return study(seed=seed, cache=cache, analysis={"layers": 0} | analysis)
+
+    # One pair of 20 items a side, a float32 for each, and as much again for equal classes.
+    assert notice(job(), is_sweep=False) == "The probes will add up to 320 bytes to the cache."
+    assert "up to 320 bytes" in notice(job(), job(alpha=0.01), job(1, cache=False))
+    assert "up to 960 bytes" in notice(job(), job(layers=[0, -1]), job(1))
+    assert "probes" not in notice(job(steps=[]), job(min_class_count=21))
 
 
 @pytest.mark.parametrize(("before", "now", "left"), [(5, 8, 6), (5, None, 30), (None, 5, 0)])
