@@ -1,8 +1,9 @@
 """Messages and progress bars, on standard error."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from operator import length_hint
 from typing import TypeVar
 
 from rich.console import Console
@@ -60,9 +61,9 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
             bar.stop()
 
 
-def with_progress(description: str, items: Sequence[Item]) -> Iterator[Item]:
-    """The items, with a bar that follows the loop over them."""
-    with progress(description, len(items)) as advance:
+def with_progress(description: str, items: Iterable[Item], count: int = 0) -> Iterator[Item]:
+    """The items, with a bar that follows the loop over them. An iterator needs their `count`."""
+    with progress(description, length_hint(items, count)) as advance:
         for item in items:
             yield item
             advance(1)

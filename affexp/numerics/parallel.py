@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 # Beyond this many, the threads would mostly wait for Python's lock.
 MOST_WORKERS = 8
 # The pieces in progress may take this many bytes together. One piece alone may take any.
-MEMORY = 6_000_000_000
+MEMORY = 4_000_000_000
 
 _worker = threading.local()
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from affexp.analyses.caching import cached
-from affexp.analyses.geometry.class_means import class_means
+from affexp.analyses.geometry.class_means import layer_means
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.geometry.mds import pair_form, square_form
 from affexp.numerics.geometry.means import FoldMeans, squared_distances
@@ -102,8 +102,7 @@ def dissimilarities(study: Study) -> Dissimilarities:
     if isinstance(distance, ProbeDistance):
         pairs = distance.of_accuracy(np.where(passed, accuracies(study), CHANCE))
     else:
-        means = (class_means(study, layer) for layer in study.layers)
-        pairs = np.array([pair_form(distance.of_means(one)) for one in means])
+        pairs = np.array([pair_form(distance.of_means(one)) for one in layer_means(study)])
         if (undefined := np.isnan(pairs).any(axis=1)).any():
             raise Undefined(
                 f"the class means of layer {study.layers[undefined.argmax()]} have no "

@@ -7,6 +7,7 @@ Calibrating on the other folds' own test scores would not do: their readouts hav
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,11 +17,14 @@ from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.numerics.calibration.confidence import Calibrator, Evidence, fit_calibrator
 from affexp.numerics.calibration.readout import fit_readouts
+from affexp.numerics.parallel import side_by_side
 from affexp.study.stages import Study
 
 # With five folds the parts are the other folds, and each readout serves two folds.
 PARTS = 4
 MODEL_VIEWS, RIVAL_VIEWS = ("activations", "scores", "common_words"), ("bag", "scores", "words")
+# For each item and label: a few float64 copies of its terms.
+_CALIBRATOR_BYTES = 200
 
 Blocks = tuple[int, ...]
 
@@ -84,7 +88,9 @@ def cross_fit(study: Study, corpus: Observed) -> CrossFit:
 
     def scorers(names: Sequence[str]) -> dict[int, Scorer]:
         seen = [name for name in names if name in readouts]
-        return {fold: scorer(seen, plan) for fold, plan in plans.items()}
+        size = _CALIBRATOR_BYTES * len(answers) * len(readings.labels)
+        fitted = side_by_side(partial(scorer, seen), list(plans.values()), size)
+        return dict(zip(plans, fitted, strict=True))
 
     return CrossFit(
         viewer, views, scorers(MODEL_VIEWS), {} if readings.texts is None else scorers(RIVAL_VIEWS)

@@ -6,15 +6,17 @@ import numpy as np
 from scipy import sparse
 
 from affexp.analyses.caching import cached
-from affexp.analyses.geometry.class_means import class_means
+from affexp.analyses.geometry.class_means import class_means, pass_bytes
 from affexp.analyses.verdicts.effects import TEST_KEYS, Tests, effect_findings, effect_tests
 from affexp.analyses.verdicts.shape import shape_tests
 from affexp.console import with_progress
 from affexp.data.words import TOKENS
 from affexp.errors import Undefined
+from affexp.numerics.geometry.means import FoldMeans
 from affexp.numerics.geometry.outliers import pull_in_outliers
 from affexp.numerics.inference.shape import Grams, LayerTest
 from affexp.numerics.inference.words import Adjustment, word_adjustment
+from affexp.numerics.parallel import side_by_side
 from affexp.results import Findings, Omitted, attempt
 from affexp.study.stages import Study
 
@@ -46,8 +48,8 @@ def _residual_grams(study: Study) -> Grams:
     """The Gram matrices of the residuals' class means, in the vectors' own noise units."""
     adjustment, members = _adjustment(study), study.selection.members
     items, ends = np.concatenate(members), np.cumsum([len(some) for some in members])
-    layers = []
-    for layer in with_progress("Regressing words out", study.layers):
+
+    def residual(layer: int) -> FoldMeans:
         means, rows = class_means(study, layer), study.readings.layer(layer)[items]
         for one_class in np.split(rows, ends[:-1]) if means.outliers else ():
             pull_in_outliers(one_class)
@@ -55,11 +57,13 @@ def _residual_grams(study: Study) -> Grams:
             means, means=means.means - adjustment.explained(rows).reshape(means.means.shape)
         )
         if np.abs(left.normalised()).max() < _NEGLIGIBLE:
-            left = replace(left, means=np.zeros_like(left.means))
-        layers.append(left)
+            return replace(left, means=np.zeros_like(left.means))
+        return left
+
+    layers = side_by_side(residual, study.layers, pass_bytes(study))
     # One regression spans all folds, so their residuals are not independent: products across folds
     # would be pushed below 0. The test takes each class's own noise out of the plain ones.
-    grams = Grams.of(layers)
+    grams = Grams.of(with_progress("Regressing words out", layers, len(study.layers)))
     return replace(grams, crossed=grams.plain)
 
 

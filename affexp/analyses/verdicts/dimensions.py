@@ -3,7 +3,7 @@
 import numpy as np
 
 from affexp.analyses.caching import cached
-from affexp.analyses.geometry.class_means import class_means
+from affexp.analyses.geometry.class_means import layer_means
 from affexp.analyses.verdicts.effects import selection_note
 from affexp.errors import Undefined
 from affexp.numerics.geometry.dimensions import (
@@ -26,8 +26,7 @@ def analyse(study: Study) -> Findings:
     if study.selection.fold_count < MIN_FOLDS or len(study.selection.classes) < 3:
         raise Undefined(f"counting dimensions needs 3 classes, and protocol.folds ≥ {MIN_FOLDS}.")
     layers, counts, detours, gaps = study.layers, {}, {}, []
-    for layer in layers:
-        means = class_means(study, layer)
+    for layer, means in zip(layers, layer_means(study), strict=True):
         products = fold_products(means)
         gaps.append(held_out_gap_p(means))
         differ = spread_p(products) * len(layers) < study.settings.analysis.alpha

@@ -3,7 +3,7 @@
 import numpy as np
 
 from affexp.analyses.caching import cached
-from affexp.analyses.geometry.class_means import class_means
+from affexp.analyses.geometry.class_means import layer_means
 from affexp.analyses.geometry.distances import (
     DISTANCE_KEYS,
     MeanDistance,
@@ -69,8 +69,7 @@ def _mean_halves(study: Study, distance: MeanDistance) -> list[np.ndarray]:
         )
     splits = [np.array_split(np.roll(np.arange(folds), shift), 2) for shift in range(folds)]
     found = []
-    for layer in study.layers:
-        means = class_means(study, layer)
+    for means in layer_means(study):
         halves = ((means.within(half) for half in split) for split in splits)
         found.append([[distance.of_means(half) for half in two] for two in halves])
     return list(pair_form(np.array(found)).transpose(2, 1, 0, 3))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from affexp.analyses.caching import cached
-from affexp.analyses.geometry.class_means import class_means
+from affexp.analyses.geometry.class_means import layer_means
 from affexp.analyses.geometry.rated import RatedClasses, rated_classes
 from affexp.analyses.verdicts.effects import TEST_KEYS, Tests, effect_findings, effect_tests
 from affexp.numerics.geometry.outliers import RATIO
@@ -13,7 +13,7 @@ from affexp.study.stages import Study
 
 
 def layer_grams(study: Study) -> Grams:
-    return Grams.of(class_means(study, layer) for layer in study.layers)
+    return Grams.of(layer_means(study))
 
 
 @cached(*TEST_KEYS)
@@ -32,7 +32,7 @@ def analyse(study: Study) -> Findings:
 
 
 def _outliers(study: Study) -> Findings:
-    counts = [class_means(study, layer).outliers for layer in study.layers]
+    counts = [means.outliers for means in layer_means(study)]
     statement = (
         f"In layer {study.layers[np.argmax(counts)]}, {max(counts)} items lie over {RATIO} times "
         "as far out as is usual in their class. They were pulled in before class means were taken."

@@ -8,9 +8,12 @@ from scipy.linalg import cho_factor, cho_solve, qr
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
+from affexp.numerics.parallel import side_by_side
+
 # The penalty, in mean squared lengths of the centred rows.
 SHRINKAGE = 4.0
 TOLERANCE = 0.02
+_SOLVER_COPIES = 10
 
 Matrix: TypeAlias = np.ndarray | csr_array
 
@@ -24,8 +27,9 @@ def fit_readouts(
     block; an item whose block is in no union is not used.
     """
     if isinstance(x, csr_array):
-        members = (np.isin(blocks, union) for union in unions)
-        return [_solve_sparse(x[items], targets[items]) for items in members]
+        members = [np.isin(blocks, union) for union in unions]
+        size = 2 * x.data.nbytes + _SOLVER_COPIES * x.shape[1] * targets[0].nbytes
+        return list(side_by_side(lambda own: _solve_sparse(x[own], targets[own]), members, size))
     if len(x) < x.shape[1]:
         # The weights lie in the span of the rows.
         basis, coordinates = qr(x.T, mode="economic")

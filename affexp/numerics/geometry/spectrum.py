@@ -1,9 +1,12 @@
 """What the signed eigenvalues of classical MDS say about dimension. NaN marks what is undefined."""
 
+from functools import partial
+
 import numpy as np
 
 from affexp.numerics.geometry.mds import pair_form, square_form
 from affexp.numerics.inference.permutation import ROUNDING, batches, p_value, shuffles
+from affexp.numerics.parallel import side_by_side
 
 
 def participation_ratio(eigenvalues: np.ndarray) -> np.ndarray:
@@ -35,10 +38,13 @@ def eigengap_test(
     # Sorted, so that the draws ignore the order of the points. Entry 0 fills the diagonal.
     entries = np.pad(np.sort(pair_form(squares)), ((0, 0), (1, 0)))
     draw, null = np.random.default_rng(seed), np.empty((*observed.shape, permutations))
+
+    def gaps(places: np.ndarray, layer: np.ndarray) -> np.ndarray:
+        return _gaps(layer.take(places), basis, count).T
+
     for batch in batches(permutations, size**2, budget=2**18):
         places = square_form(1 + shuffles(entries.shape[-1] - 1, batch.stop - batch.start, draw))
-        for layer, drawn in zip(entries, null[..., batch], strict=True):
-            drawn[:] = _gaps(layer.take(places), basis, count).T
+        null[..., batch] = list(side_by_side(partial(gaps, places), list(entries)))
     return observed, p_value(observed, null)
 
 
