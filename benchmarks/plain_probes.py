@@ -8,6 +8,7 @@ from joblib import Parallel, cpu_count, delayed
 from sklearn.linear_model import LogisticRegression
 
 DEFAULT_TOLERANCE = LogisticRegression().tol
+PlainFit = tuple[np.ndarray, np.ndarray, float]
 
 
 @contextmanager
@@ -18,9 +19,7 @@ def started_workers(count: int = -1) -> Iterator[Parallel]:
         yield parallel
 
 
-def fit_pair(
-    z: np.ndarray, items: np.ndarray, folds: np.ndarray, tolerance: float
-) -> tuple[np.ndarray, np.ndarray, float]:
+def fit_pair(z: np.ndarray, items: np.ndarray, folds: np.ndarray, tolerance: float) -> PlainFit:
     """scikit-learn's weights and intercepts for each fold, and the accuracy over all folds."""
     second = np.arange(len(items)) >= len(items) // 2
     weights, intercepts, right = [], [], 0

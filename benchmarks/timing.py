@@ -3,15 +3,23 @@
 import platform
 import time
 from collections.abc import Callable, Mapping, Sequence
+from statistics import median
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+REPEATS = 3
 
 
 def seconds(function: Callable[[], Result]) -> tuple[float, Result]:
     start = time.perf_counter()
     result = function()
     return time.perf_counter() - start, result
+
+
+def alternate(*sides: Callable[[], Any], repeats: int = REPEATS) -> list[tuple[float, Any]]:
+    """Each side's median seconds and last result. They take turns, so a slow spell hits all."""
+    rounds = [[seconds(side) for side in sides] for _ in range(repeats)]
+    return [(median(one[0] for one in runs), runs[-1][1]) for runs in zip(*rounds, strict=True)]
 
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:

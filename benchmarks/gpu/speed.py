@@ -12,7 +12,7 @@ from affexp.lm.in_memory import adopt
 from affexp.settings import make_settings
 from benchmarks.gpu.equality import Check
 from benchmarks.gpu.workload import Size, demo_tokenizer, joined_texts, random_gemma
-from benchmarks.plain_probes import DEFAULT_TOLERANCE, started_workers
+from benchmarks.plain_probes import started_workers
 from benchmarks.probes import compare, synthetic
 from benchmarks.reading import beside_baselines, time_affexp
 from benchmarks.timing import Result
@@ -44,7 +44,7 @@ def probe_speed(size: Size, device: str) -> list[dict[str, Any]]:
     with started_workers(size.workers) as parallel:
         for name, case in cases.items():
             study = synthetic(*case, device, size.width, size.largest)
-            row, peak = _with_peak(partial(compare, study, 0, parallel, DEFAULT_TOLERANCE), device)
+            row, peak = _with_peak(partial(compare, study, parallel, repeats=1), device)
             rows.append({"work": name} | row | {"GPU peak": peak})
     return rows
 
