@@ -1,6 +1,7 @@
 """Hand the jobs to Hydra's launcher, and carry on when one of its processes dies."""
 
 import os
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
@@ -45,13 +46,23 @@ def launch(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
 
 
 def by_model(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
-    """The jobs grouped by model, since only the last model stays loaded."""
+    """The jobs grouped by model, since only the last model stays loaded.
+
+    Those with the deepest layers lead, as a reading that needs no answer stops at its last layer.
+    """
     models = [
         (job.settings.model, job.settings.model.weights == "random" and job.settings.protocol.seed)
         for job in jobs
     ]
-    order = sorted(range(len(jobs)), key=lambda index: models.index(models[index]))
+    order = sorted(range(len(jobs)), key=lambda n: (models.index(models[n]), -_last_layer(jobs[n])))
     return [jobs[index] for index in order]
+
+
+def _last_layer(job: PlannedJob) -> int:
+    """The deepest analysed layer. One counted from the end is taken as deeper than any other."""
+    layers = job.settings.analysis.layers
+    chosen = layers if isinstance(layers, tuple) else (layers if isinstance(layers, int) else -1,)
+    return max(layer % sys.maxsize for layer in chosen)
 
 
 def readers_first(jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
