@@ -11,6 +11,8 @@ import pandas as pd
 from affexp.errors import AffexpError, Undefined
 
 Value = TypeVar("Value")
+# For each value of `Verdict.supported`.
+WORDS = {True: "supported", False: "not shown", None: "not tested"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Verdict:
 
     @property
     def word(self) -> str:
-        return {True: "supported", False: "not shown", None: "not tested"}[self.supported]
+        return WORDS[self.supported]
 
     def __str__(self) -> str:
         norms = f" ({self.norms} norms)" if self.norms else ""

@@ -1,55 +1,65 @@
 """A sweep's results side by side: by job, and by configuration over its seeds."""
 
-import statistics
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
+from pathlib import Path
 
 import pandas as pd
 
+from affexp.analyses.paired.metrics import can_be_paired
 from affexp.errors import AffexpError
+from affexp.report.answers import (
+    Claim,
+    States,
+    difference_answers,
+    idle_answers,
+    range_answers,
+    some_jobs,
+    verdict_answers,
+)
+from affexp.report.conditions import Swept, changes_with, is_seed
+from affexp.report.configurations import Configuration, Run, comparable
+from affexp.report.differences import Differences, paired_differences
 from affexp.report.folder import read_summary
-from affexp.report.headlines import Headline, layer_count, metric_headlines
+from affexp.report.headlines import Headline, metric_headlines
 from affexp.report.jobs import Job
 from affexp.report.naming import DEMO_MARK
 from affexp.results import Outcome, verdict_table
 
-
-@dataclass(frozen=True, eq=False)
-class Configuration:
-    """The finished jobs that differ in their seeds alone."""
-
-    swept: dict[str, str]
-    runs: list[tuple[Job, Outcome]]
-
-    def cell(self, headline: Headline) -> tuple[str, str]:
-        """The mean over seeds, and a remark: its spread, and how many seeds define it."""
-        found = [run.findings for _, run in self.runs if headline.name in run.findings.metrics]
-        values = [findings.metrics[headline.name] for findings in found]
-        if not values:
-            return "", ""
-        mean = headline.show(statistics.fmean(values))
-        if headline.counts_layers and (layers := layer_count(found[0])):
-            mean += f" of {layers}"
-        remarks = [f"± {headline.show(statistics.stdev(values))}"] if len(values) > 1 else []
-        if len(values) < len(self.runs):
-            remarks.append(f"({len(values)} of {len(self.runs)} seeds)")
-        return mean, " ".join(remarks)
+# The order of the metrics in figures, after the user's own.
+_LEADING = (
+    *("alignment/.+/best_r2", "ratings/.+/r", "vectors/accuracy", "transfer/auc"),
+    *("steering/valence_shift", "confidence/auc", "zero_shot/accuracy", "probe/peak_accuracy"),
+    *("probe/classes", "shape/.+/valence_p", ".+_layers", "spectrum/dimensions"),
+    *("isomap/trust_gain_1", "uncertainty/(auc|ece)", ".+"),
+)
+_MISHAPS = {
+    "no geometry": "produced no geometry",
+    "failed": "failed, and so gave no verdict",
+    "interrupted": "had not finished when the sweep was interrupted",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Every job with its outcome, less the tables; a failed job has none."""
+    """Every job with its outcome, less the tables; one that did not finish has none.
+
+    `command` started the sweep, and is empty for a comparison of earlier runs.
+    """
 
     results: list[tuple[Job, Outcome | None]]
+    command: str = ""
 
     @classmethod
-    def of(cls, jobs: Sequence[Job]) -> "Comparison":
-        return cls([_result(job) for job in jobs])
+    def of(cls, jobs: Sequence[Job], command: str = "") -> "Comparison":
+        return cls([_result(job) for job in jobs], command)
 
     @cached_property
-    def finished(self) -> list[tuple[Job, Outcome]]:
+    def finished(self) -> list[Run]:
         return [(job, outcome) for job, outcome in self.results if outcome is not None]
 
     @cached_property
@@ -62,7 +72,51 @@ class Comparison:
 
     @cached_property
     def failed(self) -> list[Job]:
-        return [job for job, outcome in self.results if outcome is None]
+        return [job for job, outcome in self.results if outcome is None and not job.interrupted]
+
+    @cached_property
+    def interrupted(self) -> list[Job]:
+        return [job for job, _ in self.results if job.interrupted]
+
+    @cached_property
+    def without_geometry(self) -> dict[Path, str]:
+        """By its folder, each finished job that was asked for a geometry and has none, with why."""
+        return {job.folder: why for job, run in self.finished if (why := _why_no_geometry(run))}
+
+    @cached_property
+    def varying(self) -> list[Headline]:
+        """The headlines that differ between the finished jobs, or that only some of them have."""
+        found = [run.findings for run in self.runs]
+        return [
+            headline
+            for headline in self.headlines
+            if len({(one.metrics.get(headline.name), comparable(headline, one)) for one in found})
+            > 1
+        ]
+
+    @cached_property
+    def ranked(self) -> list[Headline]:
+        """Those that vary, the most telling first."""
+
+        def rank(headline: Headline) -> int:
+            fits = (at for at, names in enumerate(_LEADING) if re.fullmatch(names, headline.name))
+            return -1 if headline.own else next(fits)
+
+        return sorted(self.varying, key=rank)
+
+    @cached_property
+    def leading(self) -> Headline | None:
+        """The metric of the specification curve: a built-in one, if any varies."""
+        return min(self.ranked, key=lambda headline: headline.own, default=None)
+
+    @cached_property
+    def constant(self) -> list[Headline]:
+        return [headline for headline in self.headlines if headline not in self.varying]
+
+    @cached_property
+    def swept(self) -> list[Swept]:
+        """What was swept in each finished job."""
+        return [job.swept for job, _ in self.finished]
 
     @cached_property
     def keys(self) -> list[str]:
@@ -70,7 +124,7 @@ class Comparison:
 
     @cached_property
     def configuration_keys(self) -> list[str]:
-        return [key for key in self.keys if key.rpartition(".")[2] != "seed"]
+        return [key for key in self.keys if not is_seed(key)]
 
     @cached_property
     def metric_names(self) -> list[str]:
@@ -99,13 +153,78 @@ class Comparison:
         ]
 
     @cached_property
-    def support(self) -> list[tuple[str, str, str]]:
-        """Each tested claim with its norms, and how many of the jobs that tested it support it."""
-        outcomes: dict[tuple[str, str], list[bool]] = {}
-        for verdict in (verdict for run in self.runs for verdict in run.findings.verdicts):
-            if verdict.supported is not None:
-                outcomes.setdefault((verdict.claim, verdict.norms), []).append(verdict.supported)
-        return [(*claim, f"{sum(jobs)} of {len(jobs)} jobs") for claim, jobs in outcomes.items()]
+    def states(self) -> dict[Claim, States]:
+        """Each claim's verdict in each finished job, with the claims that change first."""
+        own = [
+            {(v.claim, v.norms): v.supported for v in run.findings.verdicts} for run in self.runs
+        ]
+        # A job that could not test a claim lists it without its norms.
+        rated = {claim for verdicts in own for claim, norms in verdicts if norms}
+        states = {
+            (claim, norms): tuple(verdicts.get((claim, norms)) for verdicts in own)
+            for claim, norms in dict.fromkeys(chain(*sorted(own, key=len, reverse=True)))
+            if norms or claim not in rated or any(one.get((claim, "")) is not None for one in own)
+        }
+        return dict(sorted(states.items(), key=lambda claim: len(set(claim[1])) == 1))
+
+    @cached_property
+    def support(self) -> pd.DataFrame:
+        """For each claim, how many finished jobs support it, do not show it and did not test it."""
+        rows = [
+            (*claim, *map(verdicts.count, (True, False, None)))
+            for claim, verdicts in self.states.items()
+        ]
+        return pd.DataFrame(
+            rows, columns=["claim", "norms", "supported", "not_shown", "not_tested"]
+        )
+
+    @cached_property
+    def paired(self) -> Differences:
+        """The paired differences between the configurations."""
+        names = [one.name for one in self.headlines if can_be_paired(one.name) and not one.own]
+        return paired_differences(self.configurations, names)
+
+    @cached_property
+    def answers(self) -> list[str]:
+        """What the sweep has found, in sentences of plain text."""
+        jobs = [job for job, _ in self.results]
+        sentences = verdict_answers(self.states, self.swept, len(jobs))
+        if any(set(verdicts) != {None} for verdicts in self.states.values()):
+            evidence = [run.findings.verdicts for run in self.runs]
+            idle = [key for key in self.keys if changes_with(key, self.swept, evidence) is False]
+            sentences += idle_answers(idle)
+        for one in self.varying:
+            # A verdict on the dimensions may hold everywhere while their count differs.
+            if (one is self.leading or one.name == "spectrum/dimensions") and not one.counts_layers:
+                values = [run.findings.metrics.get(one.name) for run in self.runs]
+                sentences += range_answers(one.definition, values)
+        for mishap, what in _MISHAPS.items():
+            if any(chosen := [self.mishap(job) == mishap for job in jobs]):
+                sentences.append(some_jobs(what, [job.swept for job in jobs], chosen))
+        return sentences + difference_answers(self.paired.table, self.paired.alpha)
+
+    def mishap(self, job: Job) -> str:
+        """One of "failed", "interrupted" and "no geometry", or else nothing."""
+        if job.error is not None:
+            return "interrupted" if job.interrupted else "failed"
+        return "no geometry" if job.folder in self.without_geometry else ""
+
+    def reasons(self, mishap: str) -> dict[str, list[str]]:
+        """For each reason of this `mishap`, the names of the jobs that met it."""
+        names: dict[str, list[str]] = {}
+        for job, _ in self.results:
+            if self.mishap(job) == mishap:
+                why = self.without_geometry.get(job.folder, job.error)
+                names.setdefault(str(why), []).append(job.name)
+        return names
+
+    def lacks_geometry(self, configuration: Configuration) -> str:
+        """A mark for a table's row whose jobs have no geometry, or else nothing."""
+        lacking = sum(job.folder in self.without_geometry for job, _ in configuration.runs)
+        seeds = len(configuration.runs)
+        if lacking == seeds:
+            return "no geometry"
+        return f"no geometry in {lacking} of {seeds} seeds" if lacking else ""
 
     def verdicts(self) -> pd.DataFrame:
         """The rows of every finished job's verdicts, after its name and what was swept."""
@@ -133,6 +252,20 @@ class Comparison:
             for (job, run), folder in zip(self.results, folders, strict=True)
         ]
         return pd.DataFrame(rows, columns=[*described, *columns.values()])
+
+
+def _why_no_geometry(run: Outcome) -> str | None:
+    """Why a run with the step `geometry` has no map of its classes."""
+    findings = run.findings
+    if "geometry" not in run.settings["analysis"]["steps"] or any(
+        name.startswith(("alignment/", "spectrum/participation")) for name in findings.metrics
+    ):
+        return None
+    families = ("probe", "spectrum", "alignment")
+    reasons = (
+        why for f in families for name, why in findings.omitted.items() if name.startswith(f)
+    )
+    return next(reasons, None)
 
 
 def _result(job: Job) -> tuple[Job, Outcome | None]:

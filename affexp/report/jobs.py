@@ -15,6 +15,8 @@ from affexp.settings import Presets
 from affexp.settings.build import compose
 from affexp.settings.secrets import redact
 
+INTERRUPTED = "It was interrupted. The same command resumes."
+
 
 @dataclass(frozen=True)
 class Job:
@@ -24,6 +26,10 @@ class Job:
     folder: Path
     swept: dict[str, str]
     error: str | None = None
+
+    @property
+    def interrupted(self) -> bool:
+        return self.error == INTERRUPTED
 
 
 def find_jobs(paths: Iterable[Path | str]) -> list[Job]:

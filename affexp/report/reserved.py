@@ -6,7 +6,7 @@ from affexp.report.outputs import RECORD, RERUN, STATUS_FILE, SWEEP_RECORD
 from affexp.results import Findings
 
 _FILES = {
-    *(RECORD, "metrics.json", "prompt.txt", "report.html"),
+    *(RECORD, "metrics.json", "prompt.txt", "report.html", "bootstrap.json"),
     *("predictor.json", "predictor.safetensors", "direction.safetensors"),
     *("ratings.json", "ratings.safetensors"),
 }

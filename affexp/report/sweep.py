@@ -1,67 +1,77 @@
-"""A sweep's folder: summary.csv, report.html and the figures that compare its jobs."""
+"""A sweep's folder: its tables, figures and page, written from its jobs and read back."""
 
 import os
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
+
+import pandas as pd
 
 from affexp.errors import AffexpError
 from affexp.report.comparison import Comparison
 from affexp.report.figures.gallery import figure_cache, picture_files
-from affexp.report.headlines import Headline, metric_headlines
 from affexp.report.jobs import Job, find_jobs
-from affexp.report.naming import flat_settings, model_name
-from affexp.report.outputs import RECORD, SWEEP_RECORD, publish, refuse_clashes
-from affexp.report.pages import fill
-from affexp.report.published import CITATION, PUBLISHED
+from affexp.report.outputs import RECORD, SWEEP_RECORD, publish, read_record, refuse_clashes
 from affexp.report.sweep_figures import sweep_pictures
+from affexp.report.sweep_page import sweep_page
 from affexp.report.tables import csv_bytes
-from affexp.settings.secrets import redact
 
-__all__ = ["Job", "check_sweep_folder", "find_jobs", "write_sweep"]
+__all__ = ["Job", "check_sweep_folder", "find_jobs", "read_sweep", "write_sweep"]
 
-TABLE_COLUMNS = 12
+_FILES = ("summary.csv", "verdicts.csv", "differences.csv", "report.html")
 
 
-def write_sweep(jobs: Sequence[Job], folder: Path | str) -> None:
-    """Compare the jobs, and write summary.csv, the figures and report.html to the folder."""
+def write_sweep(jobs: Sequence[Job], folder: Path | str, command: str = "") -> Comparison:
+    """Compare the jobs, write the tables, figures and page, and return the comparison.
+
+    Args:
+        jobs: Finished or not, as from `find_jobs`.
+        folder: Where to write.
+        command: The one that started the sweep, with its secrets masked.
+
+    Example:
+        write_sweep(find_jobs(["multirun/2027-*"]), "comparison").answers
+    """
     folder = Path(folder)
     check_sweep_folder(folder)
-    comparison = Comparison.of(jobs)
+    comparison = Comparison.of(jobs, command)
     paths = {
         job.folder: Path(os.path.relpath(Path(job.folder).resolve(), folder.resolve())).as_posix()
         for job in jobs
     }
-    runs = comparison.runs
-    pictures = sweep_pictures(comparison, figure_cache(runs))
-    models = {model_name(run.settings) for run in runs}
-    published = {model: metrics for model, metrics in PUBLISHED.items() if model in models}
-    published_names = [name for metrics in published.values() for name in metrics]
-    settings = [flat_settings(redact(run.settings)) for run in runs]
-    page = fill(
-        "sweep.html",
-        title=f"Sweep over {' × '.join(comparison.keys)}" if comparison.keys else "Comparison",
-        comparison=comparison,
-        notices=comparison.notices,
-        paths=paths,
-        parts=_table_parts(metric_headlines(runs, also=published_names)),
-        published=published,
-        citation=CITATION,
-        pictures=pictures,
-        shared={
-            key: value
-            for first in settings[:1]
-            for key, value in first.items()
-            if all(other.get(key) == value for other in settings)
-        },
-    )
+    pictures = sweep_pictures(comparison, figure_cache(comparison.runs))
     files = {
         "summary.csv": csv_bytes(comparison.summary([paths[job.folder] for job in jobs])),
         "verdicts.csv": csv_bytes(comparison.verdicts()),
+        "differences.csv": csv_bytes(comparison.paired.table),
         **picture_files(pictures),
-        "report.html": page.encode(),
+        "report.html": sweep_page(comparison, pictures, paths).encode(),
     }
-    publish(folder / SWEEP_RECORD, {}, files)
+    record = {
+        "command": command,
+        "answers": comparison.answers,
+        "jobs": [vars(job) | {"folder": paths[job.folder]} for job, _ in comparison.results],
+    }
+    publish(folder / SWEEP_RECORD, record, files)
+    return comparison
+
+
+def read_sweep(folder: Path | str) -> Comparison:
+    """The comparison of a sweep's jobs, from its folder or from that of `affexp.compare`.
+
+    Example:
+        read_sweep("multirun/DATE/TIME").paired.table
+    """
+    folder = Path(folder)
+    try:
+        record = read_record(folder / SWEEP_RECORD)
+        jobs = [Job(**job | {"folder": folder / job["folder"]}) for job in record.get("jobs", ())]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise AffexpError(
+            f"Cannot read the sweep in {folder} ({error}). `python -m affexp.compare` makes a new "
+            "one from its jobs."
+        ) from None
+    # An earlier version's record does not list the jobs.
+    return Comparison.of(jobs or find_jobs(_listed_folders(folder)), record.get("command", ""))
 
 
 def check_sweep_folder(folder: Path) -> None:
@@ -70,15 +80,13 @@ def check_sweep_folder(folder: Path) -> None:
         raise AffexpError(
             f"{folder} is a run's own folder, whose report would be lost. Choose another one."
         )
-    refuse_clashes(folder / SWEEP_RECORD, ("summary.csv", "verdicts.csv", "report.html"))
+    refuse_clashes(folder / SWEEP_RECORD, _FILES)
 
 
-def _table_parts(columns: Sequence[Headline]) -> list[dict[str, list[Headline]]]:
-    """Whole groups of columns, dealt into tables that fit the page."""
-    parts: list[dict[str, list[Headline]]] = [{}]
-    for group, members in groupby(columns, lambda headline: headline.group):
-        together = list(members)
-        if parts[-1] and len(together) + sum(map(len, parts[-1].values())) > TABLE_COLUMNS:
-            parts.append({})
-        parts[-1][group] = together
-    return parts
+def _listed_folders(folder: Path) -> list[Path]:
+    """The jobs' folders, as summary.csv gives them."""
+    try:
+        paths = pd.read_csv(folder / "summary.csv", dtype=str, keep_default_na=False)["folder"]
+    except (OSError, ValueError, KeyError):
+        return [folder]
+    return [folder / path for path in paths if (folder / path / RECORD).exists()] or [folder]

@@ -1,5 +1,6 @@
 """The closing tables, on standard output."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
@@ -7,13 +8,29 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from affexp.report.answers import CAVEAT
 from affexp.report.comparison import Comparison
+from affexp.report.configurations import Cell
+from affexp.report.definitions import describe, norms_title
 from affexp.report.headlines import Headline, headline_rows
-from affexp.report.jobs import Job
 from affexp.report.naming import run_title
 from affexp.results import Outcome, Verdict
 
-NAME_WIDTH, METRIC_WIDTH, OWN_WIDTH = 26, 9, 13
+NAME_WIDTH, METRIC_WIDTH = 26, 13
+# The columns of every sweep, whatever it varies and however wide the console is.
+_COLUMNS = {
+    "zero_shot/accuracy": "Zero-shot\naccuracy",
+    "probe/classes": "Classes",
+    "probe/peak_accuracy": "Peak pair\naccuracy",
+    "alignment/{norms}/best_r2": "Best R²\n{title}",
+    "shape/{norms}/valence_p": "Valence p\n{title}",
+    "confidence/auc": "Confidence\nAUC",
+}
+# Those of the analyses that only some sweeps run, which get a table each.
+_FURTHER = re.compile(
+    r"(transfer/)?ratings/.+/(r|words_r|gain_over_words)|transfer/(auc|words_auc|gain_over_words)"
+    r"|uncertainty/(auc|ece)|steering/.+|vectors/(accuracy|words_accuracy|steering_top3)"
+)
 
 
 def print_outcome(outcome: Outcome) -> None:
@@ -44,32 +61,49 @@ def print_outcome(outcome: Outcome) -> None:
     _list(console, "Notices", outcome.notices, "bold yellow")
 
 
-def print_sweep(jobs: Sequence[Job]) -> None:
-    """Print a sweep's headline metrics by configuration, its failures and its notices."""
-    console, comparison = _console(), Comparison.of(jobs)
-    configurations = comparison.configurations
-    columns = [headline for headline in comparison.headlines if headline.short]
-    # Where not all fit, those that tell the configurations apart stay.
-    telling = sorted(columns, key=lambda h: len({c.cell(h) for c in configurations}) == 1)
-    columns = [h for h in columns if h in telling[: (console.width - NAME_WIDTH) // METRIC_WIDTH]]
-    console.print(f"\n{len(comparison.finished)} of {len(jobs)} jobs finished", style="bold")
-    if support := comparison.support:
-        table = _table(Column("Claim"), Column("Norms"), Column("Supported in"))
-        for claim, norms, share in support:
-            table.add_row(claim, norms, share)
-        console.print(table, "")
-    if columns:
-        console.print(_by_configuration(comparison, columns))
-    across = max(1, (console.width - NAME_WIDTH) // OWN_WIDTH)
-    for step, group in groupby((h for h in comparison.headlines if h.own), lambda h: h.group):
-        console.print(f"\n{step}", style="bold")
-        own = list(group)
-        for start in range(0, len(own), across):
-            console.print(_by_configuration(comparison, own[start : start + across]))
-    if len(configurations) < len(comparison.finished):
-        console.print("Metrics are the mean ± standard deviation over seeds.")
-    _list(console, "Failed", (f"{job.name}: {job.error}" for job in comparison.failed), "red")
+def print_sweep(comparison: Comparison) -> None:
+    """Print a sweep's answers, its headline metrics by configuration, and what went wrong."""
+    console, jobs = _console(), len(comparison.results)
+    console.print(f"\n{len(comparison.finished)} of {jobs} jobs finished", style="bold")
+    _list(console, "Answers", comparison.answers)
+    if comparison.states:
+        console.print(CAVEAT)
+    if comparison.finished:
+        _print_metrics(console, comparison)
+    _list(console, "Left out of differences.csv", comparison.paired.left_out)
+    for mishap, style in (("no geometry", "yellow"), ("failed", "red")):
+        lines = (f"{'; '.join(names)}: {why}" for why, names in comparison.reasons(mishap).items())
+        _list(console, mishap.capitalize(), lines, style)
     _list(console, "Notices", comparison.notices, "bold yellow")
+    if comparison.interrupted and comparison.command:
+        console.print("\nThe sweep was interrupted. This resumes it:", style="bold")
+        console.print(comparison.command, soft_wrap=True)
+
+
+def _print_metrics(console: Console, comparison: Comparison) -> None:
+    norms = comparison.runs[0].provenance.get("primary_norms", "glasgow")
+    fixed = {
+        title.format(title=norms_title(norms)): Headline(name, "", describe(name))
+        for key, title in _COLUMNS.items()
+        for name in [key.format(norms=norms)]
+    }
+    console.print("", _by_configuration(comparison, fixed))
+    across = max(1, (console.width - NAME_WIDTH) // METRIC_WIDTH)
+    further = (one for one in comparison.headlines if one.own or _FURTHER.fullmatch(one.name))
+    for group, members in groupby(further, lambda headline: headline.group):
+        console.print(f"\n{group}", style="bold")
+        columns = []
+        for headline in members:
+            first, *others = {_text(one.cell(headline)) for one in comparison.configurations}
+            if others:
+                columns.append((headline.title, headline))
+            else:
+                console.print(f" {headline.title}: {' '.join(first.split())} throughout")
+        for start in range(0, len(columns), across):
+            console.print(_by_configuration(comparison, dict(columns[start : start + across])))
+    if len(comparison.configurations) < len(comparison.finished):
+        console.print("Metrics are the mean ± standard deviation over seeds.")
+    console.print("The report has the other metrics, and each job's intervals.")
 
 
 def _verdicts(verdicts: Sequence[Verdict]) -> Table:
@@ -97,19 +131,22 @@ def _own_metrics(rows: Sequence[tuple[Headline, str, str]]) -> Table:
     return table
 
 
-def _by_configuration(comparison: Comparison, columns: Sequence[Headline]) -> Table:
-    """A row for each configuration, and a column for each of these headlines."""
+def _by_configuration(comparison: Comparison, columns: dict[str, Headline]) -> Table:
+    """A row for each configuration, and a column for each of these headlines, by its title."""
     keys = ", ".join(key.removeprefix("analysis.") for key in comparison.configuration_keys)
     table = _table(Column(keys, overflow="fold"))
-    for headline in columns:
-        if headline.own:
-            table.add_column(headline.title, justify="right", overflow="fold")
-        else:
-            table.add_column(headline.short.replace(" ", "\n"), justify="right", no_wrap=True)
+    for title in columns:
+        table.add_column(title, justify="right", overflow="fold", no_wrap="\n" in title)
     for configuration in comparison.configurations:
-        cells = ("\n".join(filter(None, configuration.cell(h))) or "–" for h in columns)
-        table.add_row(", ".join(configuration.swept.values()), *cells)
+        name = ", ".join(configuration.swept.values())
+        if mark := comparison.lacks_geometry(configuration):
+            name += f"\n({mark})"
+        table.add_row(name.strip(), *(_text(configuration.cell(h)) for h in columns.values()))
     return table
+
+
+def _text(cell: Cell) -> str:
+    return "\n".join(filter(None, (cell.value, cell.spread))) or "–"
 
 
 def _console() -> Console:

@@ -6,12 +6,21 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
-from benchmarks.battery import confidence, intervals, layouts, ratings, steering, vectors, words
+from benchmarks.battery import (
+    confidence,
+    differences,
+    intervals,
+    layouts,
+    ratings,
+    steering,
+    vectors,
+    words,
+)
 from benchmarks.battery.case import Case, Rate, rates
 
 CASES = tuple(
     case
-    for module in (layouts, words, intervals, confidence, steering, ratings, vectors)
+    for module in (layouts, words, intervals, confidence, steering, ratings, vectors, differences)
     for case in module.CASES
 )
 

@@ -1,11 +1,17 @@
 """Small made-up outcomes."""
 
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from affexp.report.comparison import Comparison
 from affexp.report.folder import write_run
+from affexp.report.jobs import describe
 from affexp.report.sweep import Job
-from affexp.results import Findings, Outcome
+from affexp.results import Findings, Outcome, Verdict
 from affexp.settings import make_settings
 
 HOSTILE = [
@@ -45,3 +51,31 @@ def coordinates(labels, layers):
 def job(folder, swept, **changes):
     write_run(outcome(**changes), folder)
     return Job(" ".join(swept.values()) or "only", folder, swept)
+
+
+def answered(correct, groups=None, **changes):
+    """A run whose model answered these items correctly."""
+    items = np.arange(len(correct))
+    table = pd.DataFrame({"text": [f"t{item}" for item in items], "label": "joy"}).assign(
+        correct=correct, group=items if groups is None else groups
+    )
+    return outcome({"zero_shot/accuracy": np.mean(correct)}, {"predictions": table}, **changes)
+
+
+def judged(verdicts, metrics=None, evidence="p = 0.5", **changes):
+    """A run with these verdicts: whether each claim is supported, or None if it was not tested."""
+    run = outcome(metrics, **changes)
+    given = tuple(Verdict(claim, supported, evidence) for claim, supported in verdicts.items())
+    return replace(run, findings=replace(run.findings, verdicts=given))
+
+
+def grid(keys, run_of, command=""):
+    """The comparison of `run_of(*values)` over all values of the keys. A text is a job's error."""
+    results = []
+    for index, values in enumerate(product(*keys.values())):
+        swept, run = dict(zip(keys, values, strict=True)), run_of(*values)
+        error = run if isinstance(run, str) else None
+        results.append(
+            (Job(describe(swept), Path(str(index)), swept, error), None if error else run)
+        )
+    return Comparison(results, command)

@@ -58,19 +58,17 @@ def test_own_metrics_reach_the_console_the_pages_and_the_figures(tmp_path, monke
     drawn = {}
     monkeypatch.setattr(
         "affexp.report.sweep_figures.render",
-        lambda name, caption, draw, tables, cache: drawn.setdefault(name, tables[0]),
+        lambda name, caption, draw, tables, *_: drawn.setdefault(name, tables[0]),
     )
     sweep_pictures(Comparison.of(jobs), None)
-    assert drawn["by_key"][["panel", "value"]].to_numpy().tolist() == [
-        [f"{STEP}\nerror", 0.125],
-        [f"{STEP}\nerror", 0.375],
-    ]
+    points = drawn["by_key"][["panel", "value"]].to_numpy().tolist()
+    assert points == [["error", 0.125], ["error", 0.375]]
     monkeypatch.setattr("affexp.report.sweep.sweep_pictures", lambda *_: [])
-    write_sweep(jobs, tmp_path)
+    comparison = write_sweep(jobs, tmp_path)
     summary = pd.read_csv(tmp_path / "summary.csv")
     assert summary["error"].isna().all() and list(summary["metric/error"]) == [0.125, 0.375]
     texts = [(tmp_path / "report.html").read_text(encoding="utf-8")]
-    for show, subject in ((print_outcome, run), (print_sweep, jobs)):
+    for show, subject in ((print_outcome, run), (print_sweep, comparison)):
         show(subject)
         texts.append(capsys.readouterr().out)
     assert all(part in text for text in texts for part in (STEP, "0.375", "4321"))

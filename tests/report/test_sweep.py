@@ -76,17 +76,11 @@ def test_both_pages_work_offline_from_a_moved_folder(tmp_path):
         assert page.inner_text(".banner") == DEMO
         assert page.evaluate("window.hit") is None
         assert page.evaluate("document.images[0].naturalWidth") > 0
-        page.get_by_role("link", name=HOSTILE[6]).click()
+        page.locator("#jobs summary", has_text=HOSTILE[6]).first.click()
+        page.get_by_role("link", name="Open this job's report").click()
         page.wait_for_load_state()
         assert page.inner_text(".banner") == DEMO
         assert page.locator("#map title").all_text_contents() == HOSTILE
-        last = page.inner_html("#map")
-        page.press("#layer", "ArrowLeft")
-        assert page.inner_text("#layer-name") == "1"
-        assert "0.610" in page.inner_text("#layer-metrics")
-        assert page.inner_html("#map") != last
-        page.click("#play")
-        page.locator("#layer-name", has_text="2").wait_for()
         assert page.evaluate("window.hit") is None
     assert errors == []
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == []

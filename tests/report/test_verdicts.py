@@ -13,7 +13,7 @@ def test_the_console_the_report_and_the_files_give_one_table(tmp_path, monkeypat
     without_figures(monkeypatch)
     steps = "analysis.steps=[shape]"
     assert run_here("-m", *features(tmp_path), steps, "seed=0,1", "hydra.sweep.dir=sweep") == 0
-    assert "2 of 2 jobs" in capsys.readouterr().out
+    assert "holds in both jobs" in capsys.readouterr().out
 
     result = affexp.Result.load("sweep/1")
     table = result.tables["verdicts"]

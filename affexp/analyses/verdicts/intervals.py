@@ -1,7 +1,7 @@
 """Error bars: intervals on the headline metrics, and the dissimilarities' reliability."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,8 @@ from affexp.analyses.caching import cached
 from affexp.analyses.geometry.alignment import mds_maps
 from affexp.analyses.geometry.distances import DISTANCE_KEYS
 from affexp.analyses.geometry.maps import Fit, Maps
-from affexp.analyses.verdicts import estimates, reliability
+from affexp.analyses.verdicts import draws, estimates, reliability
+from affexp.cache import content_key
 from affexp.errors import Undefined
 from affexp.numerics.inference.permutation import ROUNDING
 from affexp.numerics.inference.redraws import Estimate
@@ -25,6 +26,7 @@ DRAW_KEYS = (*DISTANCE_KEYS, "analysis.bootstrap", "norms")
 class Interval:
     low: float
     high: float
+    estimate: Estimate = field(compare=False, repr=False)
 
 
 def analyse(study: Study) -> Findings:
@@ -41,7 +43,17 @@ def of_geometry(study: Study) -> Findings:
     findings = findings_of("reliability", reliability.analyse, study)
     for name, found in intervals.items():
         findings |= interval_findings(name, found)
-    return findings
+    return findings | Findings(files={draws.FILE: _draws(study, intervals).to_bytes()})
+
+
+def _draws(study: Study, intervals: dict[str, Interval | Omitted]) -> draws.Draws:
+    settings, groups = study.settings, estimates.kept_groups(study)
+    kept = study.selection.classes, estimates.kept_items(study), groups
+    return draws.Draws(
+        content_key(kept, settings.seed, settings.analysis.bootstrap),
+        len(np.unique(groups)),
+        {name: one.estimate for name, one in intervals.items() if isinstance(one, Interval)},
+    )
 
 
 @cached(*DRAW_KEYS)
@@ -68,7 +80,8 @@ def interval(
             "More items may give an interval."
         )
     ends = found.interval(study.settings.analysis.alpha, len(np.unique(groups)))
-    return Interval(*np.clip(ends, *limits))
+    low, high = np.clip(ends, *limits)
+    return Interval(low, high, found)
 
 
 def interval_findings(name: str, found: Interval | Omitted) -> Findings:

@@ -11,7 +11,7 @@ usage: python -m affexp.compare runs=FOLDER[,FOLDER...] output=FOLDER
 Compare earlier runs, as if they had been one sweep over the settings in which they differ.
 
   runs     folders of runs or of sweeps, or glob patterns: runs='multirun/2027-*,results/gemma'
-  output   the folder for summary.csv, report.html and figures/
+  output   the folder for report.html, summary.csv, verdicts.csv, differences.csv and figures/
 """
 
 
@@ -27,6 +27,5 @@ def _compare(runs: str, output: str) -> None:
     # A folder's own name may hold commas.
     jobs = find_jobs([runs] if Path(runs).exists() else filter(None, runs.split(",")))
     folder = Path(output).expanduser()
-    write_sweep(jobs, folder)
-    print_sweep(jobs)
+    print_sweep(write_sweep(jobs, folder))
     say(f"Report: {folder / 'report.html'}")

@@ -14,13 +14,13 @@ from affexp.console import say
 from affexp.errors import AffexpError, Undefined
 from affexp.files import reserving_space
 from affexp.lm.hardware import process_share
+from affexp.report.jobs import INTERRUPTED
 from affexp.report.sweep import Job, write_sweep
 from affexp.report.terminal import print_sweep
 from affexp.settings.secrets import redact
 from affexp.study.matching import peers
 from affexp.tracking.runs import publish, tracked
 from affexp.tracking.status import RunStatus, adopt_rerun, status_folder
-from affexp.tracking.store import ui_command
 
 
 def carry_out(plan: Plan) -> bool:
@@ -66,8 +66,7 @@ def _run_jobs(plan: Plan) -> None:
     finally:
         for job in plan.jobs:
             if RunStatus.latest(job.folder).status not in ("FINISHED", "FAILED"):
-                reason = "It was interrupted. The same command resumes."
-                close(job.folder, job.settings, "KILLED", reason)
+                close(job.folder, job.settings, "KILLED", INTERRUPTED)
 
 
 @contextmanager
@@ -95,9 +94,9 @@ def _summarise(plan: Plan) -> list[Job]:
     ]
     has_results = any(job.error is None for job in jobs)
     folder = plan.folder if has_results else status_folder(plan.folder)
-    write_sweep(jobs, folder)
+    comparison = write_sweep(jobs, folder, redact(plan.command))
     if has_results:
         adopt_rerun(folder)
-    print_sweep(jobs)
-    say(f"The comparison is in {folder / 'report.html'}, and in `{ui_command()}`.")
+    print_sweep(comparison)
+    say(f"The comparison is in {folder / 'report.html'}.")
     return jobs

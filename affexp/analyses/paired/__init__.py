@@ -1,0 +1,1 @@
+"""Paired differences between two finished runs, from what their folders hold."""

@@ -1,0 +1,66 @@
+"""How something that was found in each job relates to the settings that were swept."""
+
+from collections.abc import Hashable, Sequence
+from itertools import combinations
+
+Swept = dict[str, str]
+# For each key, the values that it may have.
+Condition = dict[str, list[str]]
+
+_MOST_KEYS = 3
+
+
+def is_seed(key: str) -> bool:
+    return key.rpartition(".")[2] == "seed"
+
+
+def changes_with(key: str, swept: Sequence[Swept], found: Sequence[Hashable]) -> bool | None:
+    """Whether two jobs that differ in this key alone find different things.
+
+    None where no two jobs differ in it alone.
+    """
+    lines: dict[Hashable, list[Hashable]] = {}
+    for settings, value in zip(swept, found, strict=True):
+        others = frozenset(item for item in settings.items() if item[0] != key)
+        lines.setdefault(others, []).append(value)
+    if len(lines) == len(swept):
+        return None
+    return any(len(set(values)) > 1 for values in lines.values())
+
+
+def exact_conditions(swept: Sequence[Swept], chosen: Sequence[bool]) -> list[Condition]:
+    """The shortest conditions that all chosen jobs meet, and no other job does."""
+    inside = [settings for settings, is_chosen in zip(swept, chosen, strict=True) if is_chosen]
+    outside = [settings for settings, is_chosen in zip(swept, chosen, strict=True) if not is_chosen]
+    values = {key: list(dict.fromkeys(one[key] for one in inside)) for key in inside[0]}
+    narrowing = [key for key in values if any(one[key] not in values[key] for one in outside)]
+    for size in range(1, _MOST_KEYS + 1):
+        if found := [
+            {key: values[key] for key in keys}
+            for keys in combinations(narrowing, size)
+            if not any(all(one[key] in values[key] for key in keys) for one in outside)
+        ]:
+            return found
+    return []
+
+
+def sufficient_condition(key: str, swept: Sequence[Swept], chosen: Sequence[bool]) -> Condition:
+    """The key's values that several jobs have, all of them chosen. Empty if there are none."""
+    by_value: dict[str, list[bool]] = {}
+    for settings, is_chosen in zip(swept, chosen, strict=True):
+        by_value.setdefault(settings[key], []).append(is_chosen)
+    values = [value for value, jobs in by_value.items() if len(jobs) > 1 and all(jobs)]
+    return {key: values} if values else {}
+
+
+def in_words(condition: Condition) -> str:
+    """As in "analysis.items=correct and seed is 0 or 1"."""
+    return " and ".join(
+        f"{key}={values[0]}" if len(values) == 1 else f"{key} is {listed(values, 'or')}"
+        for key, values in condition.items()
+    )
+
+
+def listed(words: Sequence[str], last: str = "and") -> str:
+    """As in "a, b and c"."""
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]
