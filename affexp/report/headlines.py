@@ -84,7 +84,7 @@ METRICS = {
         *_under("isomap", "trust_gain_1", "geodesic_ratio_p10", "geodesic_ratio_p90"),
     ),
     "Paper: uncertainty, with gold labels": _under(
-        "uncertainty", "accuracy", "baseline", "auc", "auc_within_pairs", "ece"
+        "uncertainty", "accuracy", "baseline", "auc", "auc_within_pairs", "ece", "items"
     ),
     "Confidence, without gold labels": _under(
         "confidence", "gain_over_words", "auc", "words_auc", "auc_within_labels", "ece"

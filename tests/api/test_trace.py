@@ -9,7 +9,7 @@ from affexp.api.trace import Tracer
 from affexp.cli.commands.trace import main
 from affexp.report import trace_page
 from affexp.study.extraction import PromptedModel
-from tests.support.browser import browser_page
+from tests.support.browser import browser_page, framed, overflow
 from tests.support.models import load_tiny_model
 from tests.support.reading import random_texts
 from tests.support.vectors import LABELS, marked_corpus, plain_states, save_vectors, vectors_study
@@ -197,9 +197,14 @@ def test_a_browser_shows_the_same_numbers_by_keyboard_and_on_a_phone(run, tmp_pa
         assert page.locator("#chosen").text_content() == labels[best.argmax()]
 
         page.set_viewport_size({"width": 390, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert overflow(page) == 0
         box = page.locator("#inspector").bounding_box()
         assert box["y"] + box["height"] == pytest.approx(800, abs=1)
         page.emulate_media(color_scheme="dark")
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
         assert not errors and len(requests) == 1 and not page.locator("img").count()
+
+        frame = framed(page, tmp_path / "trace.html")
+        frame.select_option("#emotion", index=1)
+        assert frame.locator("#chosen").text_content() == labels[1]
+        assert not errors and overflow(frame) == 0 and not frame.locator("a").count()

@@ -164,8 +164,8 @@ def test_the_explorer_opens_on_the_best_layer_and_stays_in_step_after_back(page)
     page.get_by_role("link", name="All jobs of this sweep").click()
     page.go_back()
     assert explorer_state(page) == (11, 11, 0.7) and page.inner_html("#map") == last
-    page.click("#play")
-    assert explorer_state(page)[0] < 11
+    # At the last layer, Play starts again from the first.
+    assert page.evaluate("play.click(), layer.value") == "0"
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -197,7 +197,9 @@ def test_in_mlflows_frame_no_link_is_dead(page, report):
     assert frame.locator("#framed").is_visible() and overflow(frame) == 0
     assert "metrics.json" in frame.inner_text(".files")
     assert not frame.get_by_text("All jobs of this sweep").count()
-    for link in frame.locator("a").all():
+    links = frame.locator("a").all()
+    assert len(links) == 8
+    for link in links:
         link.click()
         target = frame.locator(link.get_attribute("href"))
         assert -1 < target.evaluate("one => one.getBoundingClientRect().top") < 500

@@ -33,9 +33,7 @@ def browser_page():
 
 def overflow(page):
     """The pixels by which a page or a frame scrolls sideways."""
-    return page.evaluate(
-        "(({ scrollWidth: a, clientWidth: b }) => a - b)(document.documentElement)"
-    )
+    return page.locator("html").evaluate("root => root.scrollWidth - root.clientWidth")
 
 
 def framed(page, path):
@@ -45,7 +43,7 @@ def framed(page, path):
     page.goto(host.as_uri())
     with page.expect_event("framenavigated") as navigation:
         page.locator("iframe").evaluate(
-            "(frame, html) => frame.src = URL.createObjectURL(new Blob([html], {type: 'text/html'}))",
+            "(one, html) => one.src = URL.createObjectURL(new Blob([html], {type: 'text/html'}))",
             path.read_text(encoding="utf-8"),
         )
     navigation.value.wait_for_load_state()
