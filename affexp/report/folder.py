@@ -127,7 +127,9 @@ def read_run(folder: Path | str) -> Outcome:
             files={name: (folder / name).read_bytes() for name in record["files"]},
         )
         prompt = (folder / "prompt.txt").read_bytes().decode()
-    return replace(summary, findings=findings, prompt=prompt)
+    # The path to the sweep's page holds only in this folder, and the run may be saved to another.
+    provenance = {key: one for key, one in summary.provenance.items() if key != "sweep_report"}
+    return replace(summary, findings=findings, provenance=provenance, prompt=prompt)
 
 
 @contextmanager

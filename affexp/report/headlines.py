@@ -68,7 +68,7 @@ METRICS = {
     ),
     "Transfer of <rating>": _under("transfer/ratings/<rating>", "r", "words_r", "gain_over_words"),
     "Paper: alignment with <norms>": _under(
-        "alignment/<norms>", "significant_layers", "best_r2", "equal_sizes_p"
+        "alignment/<norms>", "significant_layers", "best_r2", "best_p_corrected", "equal_sizes_p"
     ),
     "Class means against <norms>": (
         "shape/<norms>/valence_p",

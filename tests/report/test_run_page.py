@@ -14,6 +14,7 @@ from affexp.report.explorer import explorer_of
 from affexp.report.figures.colours import VALENCE_STEPS
 from affexp.report.figures.gallery import Picture, picture_files
 from affexp.report.figures.valence import VALENCE_COLOURS
+from affexp.report.folder import read_run, write_run
 from affexp.report.run_page import run_page
 from affexp.results import Findings, Verdict
 from tests.report.outcomes import DEMO, HOSTILE, coordinates, outcome
@@ -151,7 +152,13 @@ def test_the_title_names_what_was_swept_and_every_link_leads_somewhere(page, rep
     assert all(page.locator(place).count() == 1 for _, place in links if place)
     page.get_by_role("link", name="All jobs of this sweep").click()
     assert page.inner_text("h1") == "The sweep"
-    assert 'rel="up"' not in run_page(outcome(), [])
+
+
+def test_a_job_that_is_saved_elsewhere_does_not_link_to_a_sweep(tmp_path):
+    write_run(replace(outcome(), provenance=full_outcome().provenance), tmp_path / "job")
+    write_run(read_run(tmp_path / "job"), tmp_path / "copy")
+    job, copy = ((tmp_path / name / "report.html").read_bytes() for name in ("job", "copy"))
+    assert b'rel="up"' in job and b'rel="up"' not in copy and b'class="swept"' in copy
 
 
 def test_the_explorer_opens_on_the_best_layer_and_stays_in_step_after_back(page):
