@@ -3,9 +3,10 @@
 import platform
 import sys
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache, partial
 from importlib.metadata import version
+from pathlib import Path
 
 from affexp.analyses.answers import zero_shot
 from affexp.analyses.registry import (
@@ -16,6 +17,8 @@ from affexp.analyses.registry import (
     chosen_analyses,
     run_analyses,
 )
+from affexp.api.inputs import input_places
+from affexp.cache import content_key
 from affexp.errors import Undefined
 from affexp.report.reserved import refuse_reserved_names
 from affexp.results import Findings, Omitted, Outcome, attempt, verdict_table
@@ -43,10 +46,16 @@ def run(study: Study, functions: Functions | None = None) -> Outcome:
     data = {} if isinstance(study.source, Activations) else {"data_hash": study.source.digest}
     numbers = {"depth": str(readings.depth), "seed": str(study.settings.seed)}
     numbers["primary_norms"] = study.primary_norms.name
+    numbers["norms_hash"] = content_key([asdict(norms) for norms in study.norms])
+    # An adapter's commit covers its base too, so the hub does not know it.
+    if study.prompted and (adapter := study.prompted.checkpoint).base and adapter.revision:
+        numbers["model_revision"] = adapter.revision
+    settings = study.settings.model_dump(mode="json")
+    places = input_places(settings)
     return Outcome(
         findings | Findings(times),
-        study.settings.model_dump(mode="json"),
-        readings.provenance | study.provenance | data | numbers | _versions(),
+        settings,
+        readings.provenance | study.provenance | data | numbers | places | _versions(),
         tuple(dict.fromkeys((*study.source.notices, *readings.notices, *notices))),
         readings.prompt,
     )
@@ -84,4 +93,7 @@ def _kept_classes(study: Study) -> str:
 @cache
 def _versions() -> dict[str, str]:
     versions = {f"{name}_version": version(name) for name in _LIBRARIES}
-    return versions | {"python_version": platform.python_version()}
+    # One version number covers many commits.
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    source = content_key([file.read_text(encoding="utf-8") for file in files])
+    return versions | {"python_version": platform.python_version(), "source_hash": source}
