@@ -56,7 +56,7 @@ ANALYSES = (
     Analysis("intervals", "intervals", intervals.analyse),
     Analysis("uncertainty", "uncertainty", paper_model.analyse),
     Analysis("confidence", "confidence", confidence.analyse, claims=(confidence.CLAIM,)),
-    Analysis("ratings", "ratings", ratings.analyse, ratings.check, ratings.enabled, labelled=False),
+    Analysis("ratings", "ratings", ratings.analyse, ratings.check, labelled=False),
     Analysis("transfer", "transfer", transfer.analyse, transfer.check, labelled=False),
     Analysis("controls", "control", controls.analyse),
     Analysis(

@@ -17,8 +17,9 @@ from affexp.lm.hardware import choose_device
 from affexp.lm.loadable import require_loadable
 from affexp.settings import Settings
 from affexp.study.matching import peers
+from affexp.study.remedies import advice
 from affexp.study.stages import Study, resolve_layers
-from affexp.study.threshold import advice, large_enough, largest_first, needed_count
+from affexp.study.threshold import large_enough, largest_first, needed_count
 from affexp.threads import limit_threads
 
 

@@ -21,8 +21,8 @@ from affexp.settings import DatasetSettings, Settings, make_settings
 from affexp.study.activations import Activations
 from affexp.study.columns import load_columns
 from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.folds import BALANCED
 from affexp.study.lookup import recorded_readings
-from affexp.study.selection import BALANCED
 from affexp.study.stages import Study
 from affexp.threads import limit_threads
 

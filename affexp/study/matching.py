@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from affexp.errors import Undefined
 from affexp.settings.build import compose
-from affexp.study.selection import eligible_counts
+from affexp.study.remedies import advice
 from affexp.study.stages import Study
-from affexp.study.threshold import advice, large_enough
+from affexp.study.threshold import eligible_counts, large_enough
 
 
 def peers(study: Study) -> list[Study]:

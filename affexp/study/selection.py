@@ -1,22 +1,25 @@
-"""Which items and classes are analysed, and the folds that every split shares."""
+"""Which items and classes are analysed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
 from affexp.cache import content_key
-from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.settings import Settings
 from affexp.study.activations import Activations
-from affexp.study.balancing import balanced_folds
-from affexp.study.threshold import advice, deciding_key, large_enough, largest_first, needed_count
-from affexp.study.unmatched import mostly_unmatched
+from affexp.study.folds import folds_and_order, rank_within
+from affexp.study.remedies import fewer_folds, too_few
+from affexp.study.threshold import (
+    deciding_key,
+    eligible_counts,
+    eligible_items,
+    large_enough,
+    needed_count,
+)
 
-# How a run's provenance names the folds of a user's groups, which a loaded run deals again.
-BALANCED = "balanced"
 NO_LABELS = "the corpus has ratings but no labels."
 
 
@@ -64,40 +67,7 @@ class Selection:
 
     @cached_property
     def _ranks(self) -> list[np.ndarray]:
-        return [_rank_within(self.folds[items]) for items in self.members]
-
-
-def eligible_items(readings: Activations, items: str) -> np.ndarray:
-    """The mask of `analysis.items`. An answer that names no label is left out of every choice."""
-    answered = np.ones(len(readings.gold), bool)
-    if readings.answers is not None:
-        answered = readings.answers != NO_ANSWER
-    return {
-        "correct": readings.correct,
-        "all": answered,
-        "incorrect": answered & ~readings.correct,
-    }[items]
-
-
-def eligible_counts(readings: Activations, items: str) -> dict[str, int]:
-    """Each label's count of `eligible_items`."""
-    gold = readings.gold[eligible_items(readings, items)]
-    counts = np.bincount(gold, minlength=len(readings.labels))
-    return dict(zip(readings.labels, counts.tolist(), strict=True))
-
-
-def folds_and_order(readings: Activations, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """Every item's fold, and the seeded order of all items from which classes are sampled."""
-    draw = np.random.default_rng(settings.seed)
-    # A corpus without labels is dealt as one class.
-    gold = readings.gold.clip(0)
-    stratum = 2 * gold + readings.correct
-    groups, fold_count = readings.groups, settings.protocol.folds
-    if readings.grouped:
-        folds = balanced_folds(groups, gold, stratum, fold_count, draw)
-    else:
-        folds = deal_folds(groups, stratum, fold_count, draw)
-    return folds, draw.permutation(len(folds))
+        return [rank_within(self.folds[items]) for items in self.members]
 
 
 def select(readings: Activations, settings: Settings) -> Selection:
@@ -110,12 +80,12 @@ def select(readings: Activations, settings: Settings) -> Selection:
     counts = eligible_counts(readings, analysis.items)
     kept = large_enough(counts, settings)
     if len(kept) < 2:
-        raise Undefined(_too_few(readings, settings))
+        raise Undefined(too_few(readings, settings))
     members = {}
     for index, name in enumerate(readings.labels):
         items = eligible[readings.gold[eligible] == index]
         # Taking the folds in turn keeps every leading sample stratified.
-        items = items[np.lexsort((folds[items], _rank_within(folds[items])))]
+        items = items[np.lexsort((folds[items], rank_within(folds[items])))]
         if name in kept:
             members[index] = items[: analysis.items_per_class]
     spread = {
@@ -125,7 +95,7 @@ def select(readings: Activations, settings: Settings) -> Selection:
         raise Undefined(
             f"fewer than two classes have items in all {fold_count} folds: they are too small, or "
             "lie in too few groups (writers, subjects or copies of a text). "
-            + _fewer_folds(settings)
+            + fewer_folds(settings)
         )
     return Selection(
         classes=tuple(readings.labels[index] for index in spread),
@@ -152,89 +122,6 @@ def describe(selection: Selection, labels: tuple[str, ...], settings: Settings) 
     if selection.unsplittable:
         notice += (
             f" Some fold has no item of {', '.join(selection.unsplittable)}. "
-            f"{_fewer_folds(settings)}"
+            f"{fewer_folds(settings)}"
         )
     return notice
-
-
-def more_classes(readings: Activations, settings: Settings) -> str:
-    """A sentence on how to keep more classes, which names only changes that would."""
-    analysis = settings.analysis
-
-    def kept(**changes: object) -> int:
-        other = analysis.model_copy(update=changes)
-        counts = eligible_counts(readings, other.items)
-        return len(large_enough(counts, settings.model_copy(update={"analysis": other})))
-
-    least = settings.protocol.folds
-    changes: dict[str, dict[str, object]] = {
-        f"lower analysis.min_class_count (as far as {least})": {"min_class_count": least},
-        "lower analysis.items_per_class": {"items_per_class": analysis.items_per_class and least},
-        "set analysis.items=all": {"items": "all"},
-        "name more labels in analysis.classes": {"classes": None},
-    }
-    remedies = [remedy for remedy, change in changes.items() if kept(**change) > kept()]
-    if not remedies:
-        return "Use data with more classes, or with more items in each."
-    return f"To keep more classes, {', or '.join(remedies)}."
-
-
-def _fewer_folds(settings: Settings) -> str:
-    if settings.protocol.folds > 2:
-        return "Lower protocol.folds."
-    return "Add items from other groups to these classes."
-
-
-def _too_few(readings: Activations, settings: Settings) -> str:
-    """Why fewer than two classes are large enough, with the remedies that would keep two."""
-
-    def suffice(source: Activations, items: str) -> bool:
-        return len(large_enough(eligible_counts(source, items), settings)) >= 2
-
-    items = settings.analysis.items
-    counts = eligible_counts(readings, items)
-    first, second = largest_first(counts, settings)[:2]
-    reason = (
-        f"fewer than two classes have {needed_count(counts, settings)} items under "
-        f"analysis.items={items}; the two largest have {first} and {second}."
-    )
-    unmatched = int((~eligible_items(readings, "all")).sum())
-    wrote = settings.protocol.answer != "score" and settings.dataset.name != "features"
-    if wrote and readings.answers is not None and mostly_unmatched(readings.answers):
-        return (
-            f"too few answers name a label. Left out are {unmatched:,} items whose answer names "
-            f"none, of {len(readings.gold):,}. Set protocol.answer=score."
-        )
-    if unmatched:
-        reason += f" Left out are {unmatched:,} items whose answer names no label."
-    others: tuple[str, ...] = ()
-    if suffice(readings, "all"):
-        others = ("set analysis.items=all",)
-    elif unmatched and suffice(replace(readings, answers=None), "all"):
-        remedy = "set protocol.answer=score" if wrote else "leave the predictions out"
-        others = (remedy + ("" if items == "all" else " and set analysis.items=all"),)
-    return f"{reason} {advice(counts, settings, others)}"
-
-
-def deal_folds(
-    groups: np.ndarray, stratum: np.ndarray, fold_count: int, draw: np.random.Generator
-) -> np.ndarray:
-    """Each item's fold, from 0. Whole groups are dealt to the folds in turn, in each stratum.
-
-    Groups that mix strata, as a subject's trials do, are dealt as one stratum of their own.
-    """
-    _, first_item, group = np.unique(groups, return_index=True, return_inverse=True)
-    group_stratum = stratum[first_item]
-    group_stratum[group[stratum != group_stratum[group]]] = -1
-    order = draw.permutation(len(first_item))
-    group_fold = np.empty(len(order), int)
-    group_fold[order] = _rank_within(group_stratum[order]) % fold_count
-    return group_fold[group]
-
-
-def _rank_within(values: np.ndarray) -> np.ndarray:
-    """For each entry, how many equal ones come before it."""
-    order = np.argsort(values, kind="stable")
-    ranks = np.empty(len(values), int)
-    ranks[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
-    return ranks

@@ -16,9 +16,10 @@ from affexp.settings import Settings
 from affexp.study.activations import Activations
 from affexp.study.columns import store_columns
 from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.folds import BALANCED, folds_and_order
 from affexp.study.material import RawMaterial
 from affexp.study.probes import Probes
-from affexp.study.selection import BALANCED, Selection, folds_and_order, select
+from affexp.study.selection import Selection, select
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,16 +1,37 @@
-"""How many items a class needs, and what to change where too few classes have them."""
+"""Which items count toward a class, and how many it needs."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from affexp.data.corpus import NO_ANSWER
 from affexp.settings import Settings
+from affexp.study.activations import Activations
 
 Counts = Mapping[str, int]
 
 _PAPERS_COUNT = 100
 # Enough for a map, so a long tail of rarer labels need not lower the threshold.
 _LEADING_CLASSES = 15
+
+
+def eligible_items(readings: Activations, items: str) -> np.ndarray:
+    """The mask of `analysis.items`. An answer that names no label is left out of every choice."""
+    answered = np.ones(len(readings.gold), bool)
+    if readings.answers is not None:
+        answered = readings.answers != NO_ANSWER
+    return {
+        "correct": readings.correct,
+        "all": answered,
+        "incorrect": answered & ~readings.correct,
+    }[items]
+
+
+def eligible_counts(readings: Activations, items: str) -> dict[str, int]:
+    """Each label's count of `eligible_items`."""
+    gold = readings.gold[eligible_items(readings, items)]
+    counts = np.bincount(gold, minlength=len(readings.labels))
+    return dict(zip(readings.labels, counts.tolist(), strict=True))
 
 
 def needed_count(counts: Counts, settings: Settings) -> int:
@@ -50,22 +71,3 @@ def deciding_key(settings: Settings) -> str:
     if per_class and (least == "auto" or per_class > least):
         return f"analysis.items_per_class={per_class}"
     return f"analysis.min_class_count={least}"
-
-
-def advice(counts: Counts, settings: Settings, others: tuple[str, ...] = ()) -> str:
-    """A sentence on how to keep two classes. `others` are the caller's own remedies."""
-    analysis, second = settings.analysis, largest_first(counts, settings)[1]
-    limits = {
-        "analysis.min_class_count": analysis.min_class_count,
-        "analysis.items_per_class": analysis.items_per_class,
-        "protocol.folds": settings.protocol.folds,
-    }
-    too_high = [key for key, limit in limits.items() if isinstance(limit, int) and limit > second]
-    remedies = [f"lower {' and '.join(too_high)} to {second} or less"] if second >= 2 else []
-    remedies += others
-    if analysis.classes and sum(count > second for count in counts.values()) >= 2:
-        remedies.append("name larger classes in analysis.classes")
-    if (settings.dataset.max_per_class or np.inf) < needed_count(counts, settings):
-        remedies.append("raise dataset.max_per_class")
-    sentence = ", or ".join(remedies) or "use data with more items in each class"
-    return f"{sentence[0].upper()}{sentence[1:]}."

@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from affexp.analyses.uncertainty import confidence, paper_model
 from affexp.analyses.uncertainty.cross_fitting import cross_fit, score_folds
-from affexp.analyses.uncertainty.margins import on_correct_items
+from affexp.analyses.uncertainty.inputs import on_correct_items
 from affexp.numerics.calibration.detection import auc, brier, calibration_curve
 from affexp.numerics.logistic.margins import Hyperplanes
 from affexp.results import Omitted, attempt

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from affexp.study.balancing import balanced_folds
-from affexp.study.selection import deal_folds
+from affexp.study.folds import deal_folds
 
 
 def deal(groups, gold, folds=5, seed=0):

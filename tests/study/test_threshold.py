@@ -8,7 +8,8 @@ from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined
 from affexp.settings import make_settings
 from affexp.study.activations import Activations
-from affexp.study.selection import describe, more_classes, select
+from affexp.study.remedies import more_classes
+from affexp.study.selection import describe, select
 from affexp.study.stages import Study
 from tests.support.worlds import feature_set
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from affexp.results import Findings
-from affexp.study import selection
+from affexp.study import remedies
 from affexp.study.stages import Study
 
 DEGENERATE = (
@@ -17,7 +17,7 @@ DEGENERATE = (
 
 def more_classes(study: Study) -> str:
     """The advice on how to keep more classes."""
-    return selection.more_classes(study.readings, study.settings)
+    return remedies.more_classes(study.readings, study.settings)
 
 
 def middle_layer(table: pd.DataFrame) -> pd.DataFrame:

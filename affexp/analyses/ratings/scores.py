@@ -21,14 +21,7 @@ from affexp.data.lexicon import PLANE
 from affexp.errors import AffexpError
 from affexp.numerics.inference.jackknife import Score
 from affexp.results import Findings, Verdict
-from affexp.settings import Settings
 from affexp.study.stages import Study
-
-
-def enabled(settings: Settings) -> bool:
-    """The step is in the default analysis, and says nothing of a corpus without ratings."""
-    dataset, alone = settings.dataset, settings.analysis.steps == ("ratings",)
-    return alone or bool(dataset.rating_columns) or dataset.name == "emobank"
 
 
 def check(study: Study) -> None:
@@ -40,6 +33,9 @@ def check(study: Study) -> None:
 
 
 def analyse(study: Study) -> Findings:
+    """Nothing for a corpus without ratings, since the step is part of the default analysis."""
+    if not study.rated:
+        return Findings()
     targets, folds = rating_targets(study), study.folds
     fits = [layer_fit(study, layer) for layer in with_progress("Fitting ratings", study.layers)]
     models = [blended(fits, place, y, folds) for place, y in enumerate(targets.values.T)]

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from affexp.analyses.uncertainty.margins import answers_of, split
+from affexp.analyses.uncertainty.inputs import answers_of, split
 from affexp.analyses.uncertainty.views import Observed, Viewer, Views, fit_viewer, observe
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import Undefined

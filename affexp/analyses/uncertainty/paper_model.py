@@ -8,7 +8,7 @@ import pandas as pd
 
 from affexp.analyses.caching import cached
 from affexp.analyses.uncertainty.detection import ASSESSMENT_KEYS, assess
-from affexp.analyses.uncertainty.margins import on_correct_items, split
+from affexp.analyses.uncertainty.inputs import on_correct_items, split
 from affexp.errors import Undefined
 from affexp.numerics.calibration.detection import auc, auc_within
 from affexp.numerics.calibration.fits import Logistic, fit_logistic, fit_platt

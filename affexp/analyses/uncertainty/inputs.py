@@ -3,7 +3,7 @@
 import numpy as np
 
 from affexp.errors import Undefined
-from affexp.study.selection import deal_folds
+from affexp.study.folds import deal_folds
 from affexp.study.stages import Study
 
 
