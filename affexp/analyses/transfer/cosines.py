@@ -3,20 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from affexp.analyses.transfer.tasks import Task, vectors_of
+from affexp.analyses.transfer.tasks import Task
 from affexp.numerics.scaling import standardizer
 from affexp.numerics.vectors.contrasts import contrasts, means_of, unit_rows
 from affexp.results import Findings
-from affexp.study.activations import Activations
-from affexp.study.stages import Study
 
 
-def cosine_findings(study: Study, second: Activations, task: Task, chosen: int) -> Findings:
+def cosine_findings(cosines: dict[int, np.ndarray], task: Task, chosen: int) -> Findings:
     """The mean cosine of matching and of mismatched emotions, and all of them in layer `chosen`."""
-    cosines = {
-        one: _cosines(vectors_of(study.readings, one), vectors_of(second, one), task)
-        for one in study.layers
-    }
     same = np.eye(len(task.names), dtype=bool)
     series = {
         name: {layer: float(matrix[part].mean()) for layer, matrix in cosines.items()}
@@ -34,7 +28,7 @@ def cosine_findings(study: Study, second: Activations, task: Task, chosen: int) 
     )
 
 
-def _cosines(own: np.ndarray, second: np.ndarray, task: Task) -> np.ndarray:
+def label_cosines(own: np.ndarray, second: np.ndarray, task: Task) -> np.ndarray:
     """Own labels x the second's. A vector is a class's mean less the mean of the shared classes.
 
     Both are in the run's standard deviations, or a few massive dimensions would decide.

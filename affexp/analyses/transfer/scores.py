@@ -1,6 +1,7 @@
 """Score the second corpus with readouts that were fitted, chosen and frozen on the run's own."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from affexp.analyses.caching import cached
 from affexp.analyses.ratings.fits import tail_remarks
 from affexp.analyses.rivals import rival_vectors, rivals
-from affexp.analyses.transfer.cosines import cosine_findings
+from affexp.analyses.transfer.cosines import cosine_findings, label_cosines
 from affexp.analyses.transfer.second import Second, read_second, second_corpus
 from affexp.analyses.transfer.tasks import Task, label_task, layer_readout, rating_task, vectors_of
 from affexp.analyses.verdicts.effects import selection_note
@@ -98,10 +99,15 @@ def _own(study: Study) -> object:
 
 @cached("analysis.alpha", "analysis.permutations", "analysis.items", data=_own)
 def _findings(study: Study, second: Activations, task: Task) -> Findings:
-    fits, curve = {}, {}
+    # The readout and the cosines share one load of the run's layer.
+    study = study.on(replace(study.readings, layer=lru_cache(maxsize=1)(study.readings.layer)))
+    fits, curve, cosines = {}, {}, {}
     for layer in with_progress(_claim(task.rating).capitalize(), study.layers):
         fits[layer] = layer_readout(study, task.targets, layer)
-        curve[layer] = task.value(task.predict(fits[layer], vectors_of(second, layer)))
+        vectors = vectors_of(second, layer)
+        curve[layer] = task.value(task.predict(fits[layer], vectors))
+        if not task.rating:
+            cosines[layer] = label_cosines(vectors_of(study.readings, layer), vectors, task)
     # The second corpus has no say in this choice.
     layer = min(fits, key=lambda layer: fits[layer].errors.mean())
     chosen = vectors_of(second, layer)
@@ -133,7 +139,7 @@ def _findings(study: Study, second: Activations, task: Task) -> Findings:
     for name, each in scores.items():
         labels["auc" if name == "model" else f"{name}_auc"] = [one.value for one in each]
     findings |= Findings({"transfer/labels": len(labels)}, tables={"transfer_labels": labels})
-    return findings | cosine_findings(study, second, task, layer)
+    return findings | cosine_findings(cosines, task, layer)
 
 
 def _agreement(study: Study, second: np.ndarray, task: Task, fit: FrozenFit, layer: int) -> float:

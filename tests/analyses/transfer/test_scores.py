@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,6 +56,21 @@ def test_the_auc_is_scikit_learns_and_the_layer_is_chosen_without_the_second_cor
     assert (found.metrics["transfer/layer"], found.metrics["transfer/labels"]) == (1, 3)
     assert found.metrics["transfer/cosine"] > 0.7 > 0 > found.metrics["transfer/cosine_mismatched"]
     assert [one.supported for one in found.verdicts] == [True, None]
+
+
+def test_each_layer_is_loaded_once_and_the_chosen_one_again():
+    draw, gold, labels = np.random.default_rng(0), np.arange(60) % 2, ("anger", "joy")
+    loaded = [], []
+
+    def study(log):
+        made = study_of(list(draw.normal(size=(3, 60, 4)).astype("f4")), gold, 0, labels)
+        layer = made.readings.layer
+        return made.on(replace(made.readings, layer=lambda n: log.append(n) or layer(n)))
+
+    own, other = map(study, loaded)
+    found = transfer_to(own, share(own, other.readings, np.array(labels, object)[gold]))
+    assert all(log[:3] == [0, 1, 2] for log in loaded)
+    assert all(log[3:] in ([], [found.metrics["transfer/layer"]]) for log in loaded)
 
 
 @pytest.mark.parametrize(
