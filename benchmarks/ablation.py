@@ -5,11 +5,7 @@ Both start from saved SmolLM2-135M activations of GoEmotions with `dataset.max_p
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -19,7 +15,8 @@ from affexp.api.checks import prepare
 from affexp.cache import Cache
 from affexp.settings import make_settings
 from affexp.study.stages import Study
-from benchmarks.timing import print_table, seconds
+from benchmarks.processes import run_module
+from benchmarks.timing import print_table
 
 SWEPT = {
     "distance": ("probe", "cosine"),
@@ -44,21 +41,8 @@ def save_inputs(folder: Path, layer_step: int) -> int:
         analysis={"items": "correct", "min_class_count": 50},
     )
     saved = Study(settings, prepare(settings).source, cache=Cache(folder / "cache"))
-    for layer in saved.layers:
-        saved.probes.accuracy(layer)
+    saved.probes.fit(saved.layers)
     return len(layers)
-
-
-def run_module(folder: Path, *arguments: str) -> float:
-    own = {
-        "AFFEXP_CACHE": str(folder / "cache"),
-        "MLFLOW_TRACKING_URI": f"sqlite:///{folder}/mlflow.db",
-        "MLFLOW_DISABLE_TELEMETRY": "true",
-        "PYTHONPATH": str(Path(__file__).parents[1]),
-    }
-    command = [sys.executable, "-m", *arguments]
-    run = partial(subprocess.run, cwd=folder, env=os.environ | own, stdout=subprocess.DEVNULL)
-    return seconds(lambda: run(command, check=True))[0]
 
 
 def main() -> None:
