@@ -22,14 +22,12 @@ _RATING = re.compile(r"(?:transfer/)?ratings/(.+)/r|(?:transfer|ratings)_(.+)_r"
 class Headline:
     """A leading metric or series, under its group's heading.
 
-    Those with a `short` title appear in a sweep's console table. An `own` one is from a user's
-    analysis.
+    An `own` one is from a user's analysis.
     """
 
     name: str
     group: str
     definition: Definition
-    short: str = ""
     own: bool = False
 
     @property
@@ -105,25 +103,6 @@ SERIES = {
         *("participation_ratio", "eigengap_1", "trust_mds_1", "trust_isomap_1"),
     ),
     "Emotion vectors": ("vectors_accuracy",),
-}
-_SHORT = {
-    "zero_shot/accuracy": "Accuracy",
-    "probe/classes": "Classes",
-    "ratings/<rating>/r": "r <rating>",
-    "ratings/<rating>/words_r": "Words <rating>",
-    "transfer/auc": "Transfer AUC",
-    "transfer/gain_over_words": "Transfer gain",
-    "transfer/ratings/<rating>/r": "Transfer <rating>",
-    "alignment/<norms>/best_r2": "R² <norms>",
-    "shape/<norms>/valence_p": "Valence p <norms>",
-    "beyond_words/<norms>/valence_p": "Beyond words <norms>",
-    "spectrum/dimensions": "Dimen- sions",
-    "isomap/trust_gain_1": "Trust gain",
-    "uncertainty/auc": "Uncert. AUC",
-    "confidence/gain_over_words": "Confid. gain",
-    "steering/valence_shift": "Valence shift",
-    "vectors/accuracy": "Vector accuracy",
-    "vectors/steering_top3": "Own word top 3",
 }
 
 
@@ -203,9 +182,8 @@ def _among(
             mark, title = f"<{field}>", FIELDS[field].title(value)
             for key in keys:
                 if (name := key.replace(mark, value)) in names and name not in headlines:
-                    short = _SHORT.get(key, "").replace(mark, title if field == "norms" else value)
                     heading = group.replace(mark, title)
-                    headlines[name] = Headline(name, heading, describe(prefix + name), short)
+                    headlines[name] = Headline(name, heading, describe(prefix + name))
     return list(headlines.values())
 
 

@@ -37,7 +37,7 @@ def full_outcome():
         | {"alignment/glasgow/significant_layers": 3, "spectrum/dimensions": 4.2}
         | {"time/total_s": 9, SCRIPT: 1, LONG: 2},
         {"glasgow_r2": {2: 0.1, 11: 0.5}, "isomap_k": {5: 3}, "probe_accuracy": ACCURACY}
-        | {IMAGE: {2: 1}},
+        | {IMAGE: {2: 1}, f"ratings_{IMAGE}_r": {2: 0.3}},
         {
             "coordinates": points,
             "map": points.query("layer == 5").assign(norms="glasgow", valence=range(len(HOSTILE))),

@@ -58,8 +58,8 @@ def describe(key: str) -> Definition:
     if end in _ENDS and (whole := describe(stem)).interval:
         suffix = f", {_ENDS[end]} end"
         text = f"The {_ENDS[end]} end of the interval at level 1 − `analysis.alpha`."
-        names = {"name": whole.name + suffix, "label": whole.label + suffix}
-        return Definition(key, **names, text=text, topic=whole.topic, style=whole.style)
+        name, label = whole.name + suffix, whole.label + suffix
+        return Definition(key, name, label, text, whole.topic, whole.style)
     return _defined(key, entries("metric"))
 
 
