@@ -1,17 +1,22 @@
 """Deal prompts into batches, each read in the fastest way that is exact for the model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
+from itertools import groupby
 
 from affexp.console import say
-from affexp.errors import AffexpError
+from affexp.lm.budget import NO_ROOM, Batch, Budget, Rows, one_in_each_row
 from affexp.lm.continued import read_continued, read_prefixes
+from affexp.lm.flat import MAX_TOKENS, can_flatten, read_flat
 from affexp.lm.forward import ForwardOutput, Task
-from affexp.lm.hardware import choose_batch_tokens, is_out_of_memory
+from affexp.lm.hardware import choose_batch_tokens, explaining_memory, keep_freed_memory
 from affexp.lm.label_tree import Tokens
 from affexp.lm.packed import (
+    Prefix,
+    ReadRows,
     pack,
     packed_length,
     packing_limit,
@@ -22,34 +27,38 @@ from affexp.lm.packed import (
 from affexp.lm.plain import plain_passes, read_plain
 from affexp.lm.prompts import Prompt, shared_start
 from affexp.lm.trials import Trials
+from affexp.lm.workers import across_cores
 
 # The prefixes whose states are held at once.
 _PREFIXES = 16
 
 Prompts = dict[int, Prompt]
-Rows = Sequence[Sequence[int]]
-Batches = Iterator[tuple[list[int], ForwardOutput]]
+Outputs = Generator[tuple[list[int], ForwardOutput], None, None]
 
 
 class Batcher:
     """Reads a task's prompts packed, else by going on from the model's state, else plainly.
 
-    `answer_tokens` is the most that follow a prompt. `packing_limit` is 0 if none is packed.
+    `answer_tokens` is the most that follow a prompt. `packing_limit` is 0 if none is packed, and
+    `flattens` says whether packed prompts take a single row.
     """
 
     def __init__(self, task: Task, answer_tokens: int) -> None:
+        keep_freed_memory()
         self._trials = Trials(task)
         self.width = self._trials.width()
         task = replace(task, stops_early=not task.labels.spellings and self._trials.runs_in_order())
         self._task, self._answer_tokens = task, answer_tokens
         limit = packing_limit(task.model)
-        self.packing_limit = limit if limit and self._trials.packs() else 0
-        self._batch_tokens = choose_batch_tokens(task.model.settings)
+        self.packing_limit = limit if limit and self._trials.packs(read_packed) else 0
+        worth_a_trial = self.packing_limit > 0 and can_flatten(task)
+        self.flattens = worth_a_trial and self._trials.packs(read_flat)
+        self._budget = Budget(choose_batch_tokens(task.model.settings))
         self._prefix = lru_cache(maxsize=_PREFIXES)(partial(read_prefix, task))
         self._prefixes = lru_cache(maxsize=1)(partial(read_prefixes, task))
         self._has_explained = task.model.kind != "causal"
 
-    def read(self, prompts: Sequence[Prompt], orders: Sequence[int]) -> Batches:
+    def read(self, prompts: Sequence[Prompt], orders: Sequence[int]) -> Outputs:
         """Each batch's indices and output. Prompts of one label order start alike."""
         packed: dict[int, Prompts] = defaultdict(dict)
         continued: dict[int, Prompts] = defaultdict(dict)
@@ -65,17 +74,11 @@ class Batcher:
         if (continued or plain) and not self._has_explained:
             self._has_explained = True
             say(self._explanation(plain_passes(self._task) if plain else 1))
-        for group in packed.values():
-            yield from self._packed(group)
-        groups = [continued[order] for order in sorted(continued)]
-        for start in range(0, len(groups), _PREFIXES):
-            yield from self._continued(groups[start : start + _PREFIXES])
-        lengths = {item: len(prompt.ids) for item, prompt in plain.items()}
-        yield from self._within_memory(
-            [[item] for item in sorted(plain, key=lambda item: -lengths[item])],
-            lengths,
-            lambda rows: read_plain(self._task, [plain[row[0]] for row in rows]),
-        )
+        for groups, deal in ((packed, self._packed), (continued, self._continued)):
+            in_order = [groups[order] for order in sorted(groups)]
+            for start in range(0, len(in_order), _PREFIXES):
+                yield from self._run(deal(in_order[start : start + _PREFIXES]))
+        yield from self._run(self._plain(plain))
 
     @cached_property
     def shares_prefixes(self) -> bool:
@@ -103,59 +106,52 @@ class Batcher:
             return f"{start}. Each is read in one pass."
         return f"{start}. Each takes {passes} passes, as the model's state cannot be reused."
 
-    def _packed(self, prompts: Prompts) -> Batches:
-        ids, items = _start_of(prompts), list(prompts)
-        lengths = {item: packed_length(self._task, one, len(ids)) for item, one in prompts.items()}
-        return self._within_memory(
-            [[items[index] for index in row] for row in pack(list(lengths.values()))],
-            lengths,
-            lambda rows: read_packed(
-                self._task, self._prefix(ids), [[prompts[item] for item in row] for row in rows]
-            ),
-        )
+    def _packed(self, groups: Sequence[Prompts]) -> Iterator[Batch]:
+        for prompts in groups:
+            prefix, items = self._prefix(_start_of(prompts)), list(prompts)
+            lengths = {n: packed_length(self._task, prompts[n], prefix.length) for n in items}
+            if self.flattens:
+                rows = one_in_each_row(lengths)
+                read, tokens = read_flat, min(self._budget.tokens, MAX_TOKENS)
+            else:
+                rows = [[items[n] for n in row] for row in pack(list(lengths.values()))]
+                read, tokens = read_packed, self._budget.tokens
+            yield from Batch(rows, lengths, partial(_after, read, prefix, prompts)).split(tokens)
 
-    def _continued(self, groups: Sequence[Prompts]) -> Batches:
+    def _continued(self, groups: Sequence[Prompts]) -> Iterator[Batch]:
         starts = [_start_of(group) for group in groups]
         known = min(map(len, starts)) if self.shares_prefixes else 0
-        prefixes = tuple(dict.fromkeys(ids[:known] for ids in starts))
+        prefixes = self._prefixes(tuple(dict.fromkeys(ids[:known] for ids in starts)))
         prompts = {item: prompt for group in groups for item, prompt in group.items()}
         # Each row holds a copy of its prefix's state, so that counts towards a batch's size.
         lengths = {item: len(prompt.ids) - known + known // 4 for item, prompt in prompts.items()}
-        by_length: dict[int, list[list[int]]] = defaultdict(list)
-        for item in prompts:
-            by_length[lengths[item]].append([item])
-        for length in sorted(by_length, reverse=True):
-            yield from self._within_memory(
-                by_length[length],
-                lengths,
-                lambda rows: read_continued(
-                    self._task, self._prefixes(prefixes), [prompts[row[0]] for row in rows]
-                ),
-            )
 
-    def _within_memory(
-        self, rows: Rows, lengths: dict[int, int], read: Callable[[Rows], ForwardOutput]
-    ) -> Batches:
-        """Read rows, longest first, in batches that halve when memory runs out."""
-        while rows:
-            width = sum(lengths[item] for item in rows[0])
-            batches_left = -(-len(rows) // max(1, self._batch_tokens // width))
-            batch = rows[: -(-len(rows) // batches_left)]
-            try:
-                output = read(batch)
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                if len(batch) == 1:
-                    raise AffexpError(
-                        "The device runs out of memory on a single row of text. Lower "
-                        "protocol.max_text_tokens, or set model.quantization=8bit or 4bit."
-                    ) from None
-                self._batch_tokens = len(batch) // 2 * width
-                say(f"Out of memory: going on with batches of {self._batch_tokens} tokens.")
-            else:
-                yield [item for row in batch for item in row], output
-                rows = rows[len(batch) :]
+        def read(task: Task, rows: Rows) -> ForwardOutput:
+            return read_continued(task, prefixes, [prompts[row[0]] for row in rows])
+
+        for _, rows in groupby(one_in_each_row(lengths), key=lambda row: lengths[row[0]]):
+            yield from Batch(list(rows), lengths, read).split(self._budget.tokens)
+
+    def _plain(self, prompts: Prompts) -> Iterator[Batch]:
+        def read(task: Task, rows: Rows) -> ForwardOutput:
+            return read_plain(task, [prompts[row[0]] for row in rows])
+
+        lengths = {item: len(prompt.ids) for item, prompt in prompts.items()}
+        return Batch(one_in_each_row(lengths), lengths, read).split(self._budget.tokens)
+
+    def _run(self, batches: Iterator[Batch]) -> Outputs:
+        # Dealing the batches reads their prefixes.
+        with explaining_memory(NO_ROOM):
+            dealt = list(batches)
+        with closing(across_cores(self._task, self._budget.read, dealt)) as results:
+            for outputs in results:
+                yield from outputs
+
+
+def _after(
+    read: ReadRows, prefix: Prefix, prompts: Prompts, task: Task, rows: Rows
+) -> ForwardOutput:
+    return read(task, prefix, [[prompts[item] for item in row] for row in rows])
 
 
 def _start_of(prompts: Prompts) -> Tokens:

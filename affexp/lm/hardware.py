@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -10,6 +12,7 @@ from affexp.settings import ModelSettings
 
 _CPU_BATCH_TOKENS = 1024
 _ACCELERATOR_BATCH_TOKENS = 16384
+_SMALLER_BATCHES = "The device runs out of memory. Lower model.batch_tokens, or use shorter texts."
 
 
 def process_share() -> tuple[int, int]:
@@ -72,12 +75,31 @@ def _cpu_has_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each layer's activations to the system, which costs 4% of a pass.
+
+    It keeps twice the largest block of up to 32 MB that has been freed: see mallopt(3).
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether an error says that memory ran out. MPS and the CPU raise a plain RuntimeError."""
     said = str(error).lower()
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
         words in said for words in ("out of memory", "can't allocate memory")
     )
+
+
+@contextmanager
+def explaining_memory(advice: str = _SMALLER_BATCHES) -> Iterator[None]:
+    """Turn a device's lack of memory into advice."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise AffexpError(advice) from None
 
 
 def choose_batch_tokens(settings: ModelSettings) -> int:

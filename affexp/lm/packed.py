@@ -4,7 +4,7 @@ A mask lets each token see the prefix and its own item only. The label tree's no
 prompt as extra tokens that see the prompt and their ancestors, so the same pass scores all labels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,9 @@ class Prefix:
     length: int
     states: list[tuple[Tensor, Tensor]]
     sums: Tensor
+
+
+ReadRows = Callable[[Task, Prefix, Sequence[Sequence[Prompt]]], ForwardOutput]
 
 
 def packing_obstacle(model: LanguageModel) -> str | None:
@@ -94,7 +97,7 @@ def read_prefix(task: Task, ids: Sequence[int]) -> Prefix:
 
 def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) -> ForwardOutput:
     """Read rows of packed prompts after their shared prefix. The items come back row by row."""
-    layout = _Layout(task, prefix.length, rows)
+    layout = Layout(task, prefix.length, rows)
     cache = DynamicCache()
     for layer, (keys, values) in enumerate(prefix.states):
         # A new cache for each batch, because the model appends to the one it is given.
@@ -102,7 +105,7 @@ def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) ->
             keys.expand(len(rows), -1, -1, -1), values.expand(len(rows), -1, -1, -1), layer
         )
     ids = torch.from_numpy(layout.ids).to(task.model.device)
-    with summing(task, ids, torch.from_numpy(layout.weights)) as sums:
+    with summing(task, ids, layout.weights) as sums:
         logits = _step(
             task.model, cache, ids, layout.positions, layout.visible, layout.row, layout.asked
         )
@@ -117,7 +120,7 @@ def read_packed(task: Task, prefix: Prefix, rows: Sequence[Sequence[Prompt]]) ->
     )
 
 
-class _Layout:
+class Layout:
     """Where every token of a batch goes, and what it may see.
 
     For each item: its `row`, its `slot` in that row, the column where its prompt `ends`, and the
@@ -128,7 +131,7 @@ class _Layout:
         width = max(sum(packed_length(task, prompt, shared) for prompt in row) for row in rows)
         self.ids = np.zeros((len(rows), width), np.int64)
         self.positions = np.zeros((len(rows), width), np.int64)
-        self.weights = np.zeros((len(rows), max(map(len, rows)), width), np.float32)
+        self.weights = torch.zeros(len(rows), max(map(len, rows)), width)
         self.visible = np.ones((len(rows), width, shared + width), bool)
         own = self.visible[:, :, shared:]
         own[:] = np.eye(width, dtype=bool)  # padding sees itself, so that it stays finite
@@ -184,7 +187,7 @@ def _step(
     )
 
 
-def _generate(task: Task, cache: DynamicCache, layout: _Layout, logits: Tensor) -> list[list[int]]:
+def _generate(task: Task, cache: DynamicCache, layout: Layout, logits: Tensor) -> list[list[int]]:
     """Each item's greedy continuation, whose tokens see their own prompt alone."""
     row, slot = layout.row, layout.slot
     shape = layout.weights.shape[:2]

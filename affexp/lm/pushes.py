@@ -9,11 +9,11 @@ from torch import Tensor
 from affexp.console import progress
 from affexp.errors import Undefined
 from affexp.lm.forward import logits_at
-from affexp.lm.hardware import choose_batch_tokens
+from affexp.lm.hardware import choose_batch_tokens, explaining_memory
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import MessageEncoder, shared_start
 from affexp.lm.sites import find_sites, watching
-from affexp.lm.tokenwise import explaining_memory, require_finite
+from affexp.lm.tokenwise import require_finite
 
 Tokens = tuple[int, ...]
 # The most rows of logits at once, since each is as long as the vocabulary.

@@ -1,6 +1,7 @@
 """Read texts with a model: pooled activations of every layer, label scores and answers."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import AffexpError
 from affexp.lm.batches import Batcher
-from affexp.lm.forward import Task
+from affexp.lm.forward import ForwardOutput, Task
 from affexp.lm.label_tree import LabelTree
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import MessageEncoder, Prompter, continuing_labels, decoder_labels
@@ -115,21 +116,18 @@ class Reader:
         scores = torch.empty(len(texts), len(self.task.labels.spellings))
         generated = np.full(len(texts), NO_ANSWER)
         written = np.full(len(texts), "", object)
-        for items, batch in self.batcher.read(prompts, orders):
-            if not (batch.sums.sum().isfinite() and batch.scores.isfinite().all()):
-                raise AffexpError(
-                    "The model's activations are not finite, as happens when float16 overflows. "
-                    "Set model.dtype=bfloat16, or model.dtype=float32 on a card without it."
-                )
-            means[:, items] = batch.sums / counts[items, None]
-            scores[items] = batch.scores
-            if batch.continuations:
-                generated[items] = [self._label(tokens) for tokens in batch.continuations]
-                written[items] = [self.task.decode(tokens) for tokens in batch.continuations]
-                if watch:
-                    watch(generated[items].tolist(), written[items].tolist())
-            if advance:
-                advance(len(items))
+        with closing(self.batcher.read(prompts, orders)) as batches:
+            for items, batch in batches:
+                _require_finite(batch)
+                means[:, items] = batch.sums / counts[items, None]
+                scores[items] = batch.scores
+                if batch.continuations:
+                    generated[items] = [self._label(tokens) for tokens in batch.continuations]
+                    written[items] = [self.task.decode(tokens) for tokens in batch.continuations]
+                    if watch:
+                        watch(generated[items].tolist(), written[items].tolist())
+                if advance:
+                    advance(len(items))
         return BatchOutput(
             features=means[:-1].numpy(),
             embeddings=means[-1].numpy(),
@@ -145,3 +143,11 @@ class Reader:
         if self._first_token:
             return question.match_first_token(self.task.decode(tokens[:1]), said)
         return question.match(said)
+
+
+def _require_finite(batch: ForwardOutput) -> None:
+    if not (batch.sums.sum().isfinite() and batch.scores.isfinite().all()):
+        raise AffexpError(
+            "The model's activations are not finite, as happens when float16 overflows. "
+            "Set model.dtype=bfloat16, or model.dtype=float32 on a card without it."
+        )

@@ -1,7 +1,7 @@
 """Measure activations token by token. Each is reduced inside its hook, and none is kept."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from affexp.console import progress
 from affexp.errors import AffexpError
-from affexp.lm.hardware import choose_batch_tokens, is_out_of_memory
+from affexp.lm.hardware import choose_batch_tokens, explaining_memory
 from affexp.lm.loading import LanguageModel
 from affexp.lm.plain import padded
 from affexp.lm.sites import find_sites, watching
@@ -108,19 +108,6 @@ def input_embeddings(model: LanguageModel, ids: Sequence[int], width: int) -> np
     """Tokens x `width`, cut or padded as the readings' embeddings are."""
     found = model.body.get_input_embeddings()(torch.tensor(ids, device=model.device)).float()
     return nn.functional.pad(found, (0, width - found.shape[-1])).cpu().numpy()
-
-
-@contextmanager
-def explaining_memory() -> Iterator[None]:
-    """Turn a device's lack of memory into advice."""
-    try:
-        yield
-    except (RuntimeError, MemoryError) as error:
-        if not is_out_of_memory(error):
-            raise
-        raise AffexpError(
-            "The device runs out of memory. Lower model.batch_tokens, or use shorter texts."
-        ) from None
 
 
 def require_finite(*arrays: np.ndarray) -> None:

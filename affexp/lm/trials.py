@@ -13,16 +13,21 @@ from torch import Tensor
 from affexp.errors import AffexpError
 from affexp.lm.continued import read_continued, read_prefixes
 from affexp.lm.forward import Task
-from affexp.lm.hardware import is_out_of_memory
+from affexp.lm.hardware import explaining_memory
 from affexp.lm.hub import first_line
 from affexp.lm.label_tree import LabelTree
-from affexp.lm.packed import read_packed, read_prefix
+from affexp.lm.packed import ReadRows, read_prefix
 from affexp.lm.plain import read_plain
 from affexp.lm.prompts import Prompt
 from affexp.lm.sites import watching
 
 _FAILURES = (RuntimeError, ValueError, TypeError, AttributeError, LookupError, AssertionError)
 _NO_LABELS = LabelTree((), 0)
+# A lack of memory says nothing about the architecture.
+_NO_ROOM = (
+    "The device runs out of memory on a trial of a few tokens, so the weights leave no room to "
+    "read. End other programs that use it, or set model.quantization=8bit or 4bit."
+)
 
 
 class Trials:
@@ -41,10 +46,12 @@ class Trials:
         """The sites in the order that a plain pass reaches them, with their outputs' shapes."""
         model, calls = self._task.model, []
         try:
-            with watching(self._task.sites, lambda site, out: calls.append((site, out.shape))):
+            with (
+                explaining_memory(_NO_ROOM),
+                watching(self._task.sites, lambda site, out: calls.append((site, out.shape))),
+            ):
                 model.body(input_ids=torch.tensor([self._ids], device=model.device))
         except _FAILURES as error:
-            _raise_for_memory(error)
             raise AffexpError(
                 "The model fails on a short text. It may need images or sound beside it, or "
                 f"another tokenizer. The cause: {first_line(error)}"
@@ -69,8 +76,8 @@ class Trials:
         return shapes[0][-1]
 
     @torch.inference_mode()
-    def packs(self) -> bool:
-        """Whether a prompt is read rightly after a prefix, whatever else is in its row."""
+    def packs(self, read: ReadRows) -> bool:
+        """Whether `read` gets a prompt right after a prefix, whatever else is in its row."""
         task, ids = self._task, self._ids[:8]
         first, second = (Prompt(ids[:stop], range(2, stop), False) for stop in (-1, len(ids)))
         other = Prompt(first.ids[:2] + first.ids[:1:-1], first.text, False)
@@ -80,7 +87,7 @@ class Trials:
             alone = read_plain(task, [second]).sums[:, 0]
             limit = (1e-3 if self._is_exact else 0.1) * alone.norm(dim=-1)
             return all(
-                _within(limit, read_packed(task, prefix, [[one, second]]).sums[:, 1] - alone)
+                _within(limit, read(task, prefix, [[one, second]]).sums[:, 1] - alone)
                 for one in (first, other)
             )
 
@@ -130,16 +137,7 @@ def _within(limit: Tensor, errors: Tensor) -> bool:
 
 def _passes(trial: Callable[[], bool]) -> bool:
     try:
-        return trial()
-    except _FAILURES as error:
-        _raise_for_memory(error)
+        with explaining_memory(_NO_ROOM):
+            return trial()
+    except _FAILURES:
         return False
-
-
-def _raise_for_memory(error: Exception) -> None:
-    """A lack of memory says nothing about the architecture."""
-    if is_out_of_memory(error):
-        raise AffexpError(
-            "The device runs out of memory on a trial of a few tokens, so the weights leave no "
-            "room to read. End other programs that use it, or set model.quantization=8bit or 4bit."
-        ) from None

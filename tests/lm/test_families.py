@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from affexp.errors import AffexpError
-from affexp.lm import trials
+from affexp.lm import batches
 from tests.support.reading import hooked_features, make_reader, plain_scores, random_texts
 
 # Some are equally long, and so share a batch. The last is longer than every window.
@@ -124,7 +124,7 @@ def test_running_out_of_memory_in_the_trial_is_not_taken_for_a_verdict(
     def cramped(*_):
         raise error
 
-    monkeypatch.setattr(trials, "read_packed", cramped)
+    monkeypatch.setattr(batches, "read_packed", cramped)
     with pytest.raises(AffexpError, match="out of memory on a trial"):
         make_reader(tiny_model("llama"))
 

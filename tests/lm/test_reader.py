@@ -140,17 +140,19 @@ def test_a_model_that_ignores_the_mask_is_not_packed(tiny_model):
         assert make_reader(tiny_model("llama")).packing_limit == 0
 
 
-def test_batches_shrink_when_memory_runs_out(tiny_model, monkeypatch):
+@pytest.mark.parametrize("way", ["read_flat", "read_packed"])
+def test_batches_shrink_when_memory_runs_out(tiny_model, monkeypatch, way):
     reader = make_reader(tiny_model("llama"), protocol={"label_orders": 1})
-    expected, read_packed, sizes = reader.read(TEXTS), batches.read_packed, []
+    reader.batcher.flattens = way == "read_flat"
+    expected, read, sizes = reader.read(TEXTS), getattr(batches, way), []
 
     def cramped(task, prefix, rows):
         sizes.append(len(rows))
         if len(rows) > room:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        return read_packed(task, prefix, rows)
+        return read(task, prefix, rows)
 
-    monkeypatch.setattr(batches, "read_packed", cramped)
+    monkeypatch.setattr(batches, way, cramped)
     room = 1
     np.testing.assert_allclose(reader.read(TEXTS).features, expected.features, atol=1e-4)
     assert sizes[0] > 1

@@ -1,0 +1,67 @@
+"""Cut rows of prompts into batches that fit in memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from affexp.console import say
+from affexp.lm.forward import ForwardOutput, Task
+from affexp.lm.hardware import explaining_memory, is_out_of_memory
+
+Rows = Sequence[Sequence[int]]
+
+NO_ROOM = (
+    "The device runs out of memory on a single row of text. Lower protocol.max_text_tokens, or set "
+    "model.quantization=8bit or 4bit."
+)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows of items, the longest row first, with each item's tokens and the way to read them."""
+
+    rows: Rows
+    lengths: dict[int, int]
+    read: Callable[[Task, Rows], ForwardOutput]
+
+    def width(self, row: int) -> int:
+        """The tokens of a row."""
+        return sum(self.lengths[item] for item in self.rows[row])
+
+    def split(self, tokens: int) -> Iterator["Batch"]:
+        """Parts of similar size. Each is a single row, or has at most `tokens` with padding."""
+        start = 0
+        while left := len(self.rows) - start:
+            parts_left = -(-left // max(1, tokens // self.width(start)))
+            stop = start - (-left // parts_left)
+            yield replace(self, rows=self.rows[start:stop])
+            start = stop
+
+
+@dataclass
+class Budget:
+    """The most `tokens` in a batch. It halves whenever memory runs out."""
+
+    tokens: int
+
+    def read(self, task: Task, whole: Batch) -> list[tuple[list[int], ForwardOutput]]:
+        """The batch's items and their output, in as many parts as the budget takes."""
+        outputs, left = [], whole
+        with explaining_memory(NO_ROOM):
+            while left.rows:
+                batch = next(left.split(self.tokens))
+                try:
+                    output = batch.read(task, batch.rows)
+                except RuntimeError as error:
+                    if not is_out_of_memory(error) or len(batch.rows) == 1:
+                        raise
+                    self.tokens = min(self.tokens, len(batch.rows) // 2 * batch.width(0))
+                    say(f"Out of memory: going on with batches of {self.tokens} tokens.")
+                else:
+                    outputs.append(([item for row in batch.rows for item in row], output))
+                    left = replace(left, rows=left.rows[len(batch.rows) :])
+        return outputs
+
+
+def one_in_each_row(lengths: dict[int, int]) -> Rows:
+    """A row for each item, the longest first."""
+    return [[item] for item in sorted(lengths, key=lambda item: -lengths[item])]
