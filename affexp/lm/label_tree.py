@@ -69,3 +69,6 @@ class LabelTree:
                 score = score + stopping.logsumexp(-1)
             scores.append(score)
         return torch.stack(scores, dim=1)
+
+
+NO_LABELS = LabelTree((), 0)

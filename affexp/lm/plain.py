@@ -32,7 +32,7 @@ def generate(
 ) -> list[list[int]]:
     """Each prompt's new tokens, up to the first stop token."""
     causal = model.kind == "causal"
-    if causal and len(prompts) > 1 and not _generates_in_batches(model):
+    if causal and len(prompts) > 1 and not generates_in_batches(model):
         return [generate(model, [ids], **options)[0] for ids in prompts]
     inputs = padded(model, prompts, "left" if causal else "right")
     output = model.network.generate(**inputs, **options)
@@ -43,7 +43,7 @@ def generate(
     ]
 
 
-def _generates_in_batches(model: LanguageModel) -> bool:
+def generates_in_batches(model: LanguageModel) -> bool:
     """Whether a prompt goes on in a padded batch as it does alone. RWKV reads the padding."""
     if model.network.is_backend_compatible():
         return True

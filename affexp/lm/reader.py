@@ -11,7 +11,7 @@ from affexp.data.corpus import NO_ANSWER
 from affexp.errors import AffexpError
 from affexp.lm.batches import Batcher
 from affexp.lm.forward import ForwardOutput, Task
-from affexp.lm.label_tree import LabelTree
+from affexp.lm.label_tree import NO_LABELS
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import MessageEncoder, Prompter, continuing_labels, decoder_labels
 from affexp.lm.question import Question
@@ -58,7 +58,7 @@ class Reader:
         if causal and not question.words:
             self._encoder.open_with_start_token()
         if not question.words:
-            labels = LabelTree((), 0)
+            labels = NO_LABELS
         elif causal:
             labels = continuing_labels(self._encoder, question)
         else:
@@ -78,7 +78,7 @@ class Reader:
         )
         if layers is not None:
             sites = [sites[layer] for layer in layers]
-            labels, new_tokens, answer_tokens = LabelTree((), 0), 0, 0
+            labels, new_tokens, answer_tokens = NO_LABELS, 0, 0
         self.task = Task(model, sites, protocol.pooling, question, labels, new_tokens)
         self.batcher = Batcher(self.task, answer_tokens)
 

@@ -10,12 +10,14 @@ import torch
 from torch import Tensor
 from transformers import LogitsProcessorList, TemperatureLogitsWarper, TopPLogitsWarper
 
-from affexp.lm.forward import logits_at
+from affexp.lm.forward import Task, logits_at
+from affexp.lm.label_tree import NO_LABELS
 from affexp.lm.loading import LanguageModel
-from affexp.lm.packed import packing_limit
-from affexp.lm.plain import generate, padded
+from affexp.lm.plain import generate, generates_in_batches, padded
 from affexp.lm.prompts import MessageEncoder
-from affexp.lm.sites import find_blocks, watching
+from affexp.lm.question import Question
+from affexp.lm.sites import find_sites, watching
+from affexp.lm.trials import Trials
 from affexp.settings import Settings
 
 # Fixed, because the batch decides which random numbers a sample gets.
@@ -48,7 +50,8 @@ class Sampler:
     """Samples continuations of `steering.prompts`.
 
     Every call draws the same random numbers, so sample i of two conditions forms a pair.
-    Where the architecture allows it, a prompt is read once for all its samples.
+    A prompt is read once for all its samples in a batch, unless the model cannot go on from copies
+    of its state.
     """
 
     def __init__(self, model: LanguageModel, settings: Settings) -> None:
@@ -60,8 +63,14 @@ class Sampler:
         ]
         self._ids = [tuple(encoder.encode(text)[0]) for text in self.prompts]
         self._batches = [slice(start, start + _BATCH) for start in range(0, len(self._ids), _BATCH)]
-        longest = packing_limit(model) - self._steering.max_new_tokens
-        self._shares_prompts = all(1 < len(ids) <= longest for ids in self._ids)
+        self._blocks = find_sites(model, "block")
+        longest = model.steady_length - self._steering.max_new_tokens
+        question = Question.of(settings, (), model.kind)
+        self._shares_prompts = (
+            all(1 < len(ids) <= longest for ids in self._ids)
+            and generates_in_batches(model)
+            and Trials(Task(model, self._blocks, "text", question, NO_LABELS, 0)).resumes()
+        )
 
     @torch.inference_mode()
     def sample(self) -> list[list[int]]:
@@ -102,7 +111,6 @@ class Sampler:
     @torch.inference_mode()
     def typical_norms(self, continuations: Continuations, layers: Sequence[int]) -> np.ndarray:
         """Each block's median output norm over tokens. A mean would follow the huge first token."""
-        blocks = find_blocks(self._model.body, self._model.settings.blocks)
         norms: dict[int, list[Tensor]] = defaultdict(list)
 
         def keep(index: int, hidden: Tensor) -> None:
@@ -113,13 +121,13 @@ class Sampler:
             pairs = zip(self._ids[batch], continuations[batch], strict=True)
             inputs = padded(self._model, [[*prompt, *new] for prompt, new in pairs])
             real.append(inputs["attention_mask"].flatten().bool().cpu())
-            with watching([blocks[layer] for layer in layers], keep):
+            with watching([self._blocks[layer] for layer in layers], keep):
                 self._model.network.base_model(**inputs, use_cache=False)
         tokens = torch.cat(real)
         return np.array([torch.cat(norms[i])[tokens].median().item() for i in range(len(layers))])
 
     def _prefill(self, prompts: Sequence[tuple[int, ...]]) -> Any:
-        """The keys and values of each prompt but its last token, or None where none are shared."""
+        """The model's state before each prompt's last token, or None where none is shared."""
         if not self._shares_prompts:
             return None
         distinct = list(dict.fromkeys(prompts))

@@ -15,14 +15,13 @@ from affexp.lm.continued import read_continued, read_prefixes
 from affexp.lm.forward import Task
 from affexp.lm.hardware import explaining_memory
 from affexp.lm.hub import first_line
-from affexp.lm.label_tree import LabelTree
+from affexp.lm.label_tree import NO_LABELS, LabelTree
 from affexp.lm.packed import ReadRows, read_prefix
 from affexp.lm.plain import read_plain
 from affexp.lm.prompts import Prompt
 from affexp.lm.sites import watching
 
 _FAILURES = (RuntimeError, ValueError, TypeError, AttributeError, LookupError, AssertionError)
-_NO_LABELS = LabelTree((), 0)
 # A lack of memory says nothing about the architecture.
 _NO_ROOM = (
     "The device runs out of memory on a trial of a few tokens, so the weights leave no room to "
@@ -34,7 +33,7 @@ class Trials:
     """Trials of one task's model on a few tokens."""
 
     def __init__(self, task: Task) -> None:
-        self._task = replace(task, pooling="text", labels=_NO_LABELS, new_tokens=0)
+        self._task = replace(task, pooling="text", labels=NO_LABELS, new_tokens=0)
         model = task.model
         text = "Here is a very short trial, and then we go on to another one."
         self._ids = model.tokenizer(text, add_special_tokens=False).input_ids[:12]

@@ -13,18 +13,24 @@ QUICK = {"samples": 3, "max_new_tokens": 6}
 
 
 @pytest.mark.parametrize(
-    ("architecture", "shared"),
-    [("llama", True), ("gemma2", True), ("gpt2", True), ("bloom", False), ("qwen3_vl", True)],
+    "architecture", ["llama", "gemma2", "gpt2", "bloom", "qwen3_vl", "gpt_oss", "qwen3_5", "mamba"]
 )
-def test_samples_and_surprisals_equal_the_models_own(tiny_model, architecture, shared):
+def test_samples_and_surprisals_equal_the_models_own(tiny_model, architecture):
     model = make_reader(tiny_model(architecture)).task.model
     sampler = Sampler(model, make_settings(seed=4, steering=QUICK))
-    assert sampler._shares_prompts == shared
+    batches = []
     options = {"temperature": 0.95, "top_p": 0.85, "top_k": 30, "repetition_penalty": 1.45}
     with Direction({1: np.linspace(-2, 2, 32)}, "tiny").applied(model.network, 1):
-        samples = sampler.sample()
+        with model.network.get_input_embeddings().register_forward_pre_hook(
+            lambda _, arguments: batches.append(arguments[0].shape)
+        ):
+            samples = sampler.sample()
         torch.manual_seed(4)
         assert samples == generate(model, sampler._ids, do_sample=True, max_new_tokens=6, **options)
+
+    # Mamba forgets its state when it is given several tokens, so each sample reads its prompt.
+    prefilled = sum(rows for rows, tokens in batches if tokens > 1)
+    assert prefilled == len(sampler._ids if architecture == "mamba" else set(sampler._ids))
 
     samples = [new[: number % 7] for number, new in enumerate(samples)]
     for prompt, new, found in zip(sampler._ids, samples, sampler.surprisal(samples), strict=True):
