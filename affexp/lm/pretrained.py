@@ -82,6 +82,9 @@ def load_network(checkpoint: Checkpoint, settings: ModelSettings, seed: int) -> 
     options = {"trust_remote_code": settings.trust_remote_code, "dtype": getattr(torch, dtype)}
     with _explaining(checkpoint, settings):
         config = _load_config(checkpoint, settings)
+        if getattr(config.get_text_config(decoder=True), "attn_logit_softcapping", None):
+            # transformers 5.17 would choose SDPA, which drops the cap without a word.
+            options["attn_implementation"] = "eager"
         loader = _loader(checkpoint, config)
         with torch.device("meta"):
             size = _weight_bytes(loader.from_config(config, **options), settings.quantization)

@@ -209,3 +209,9 @@ def test_parallel_residual_streams_are_refused_before_loading(folder):
     edit_config(folder, model_type="gemma3n", text_config={"altup_num_inputs": 4})
     with pytest.raises(AffexpError, match="4 residual streams"):
         prepare(make_settings(model=folder), random_corpus(30))
+
+
+def test_a_cap_on_attention_changes_the_reading(tiny_model, tmp_path):
+    save_tiny_model("gemma2", tmp_path, attn_logit_softcapping=1e4)
+    capped, free = (make_reader(one).read(["I was so"]) for one in (tiny_model("gemma2"), tmp_path))
+    assert abs(capped.features - free.features).max() > 0.01
