@@ -48,6 +48,14 @@ def batched(network: Any, items: Sequence[Item]) -> Tensor:
 
 
 @torch.inference_mode()
+def states_only(network: Any, items: Sequence[Item]) -> Tensor:
+    """The same pass without the output head, for when no answer is needed."""
+    inputs, weights = _inputs(items, network.device)
+    output = network.base_model(**inputs, output_hidden_states=True, use_cache=False)
+    return _pool(output.hidden_states[1:], weights)
+
+
+@torch.inference_mode()
 def two_passes(network: Any, items: Sequence[Item]) -> Tensor:
     """The paper's way: generate the answer, then read. Two tokens are the least that end a word."""
     inputs, weights = _inputs(items, network.device)

@@ -61,13 +61,13 @@ class Sampler:
         self.prompts = [
             text for text in self._steering.prompts for _ in range(self._steering.samples)
         ]
-        self._ids = [tuple(encoder.encode(text)[0]) for text in self.prompts]
-        self._batches = [slice(start, start + _BATCH) for start in range(0, len(self._ids), _BATCH)]
+        self.ids = [tuple(encoder.encode(text)[0]) for text in self.prompts]
+        self._batches = [slice(start, start + _BATCH) for start in range(0, len(self.ids), _BATCH)]
         self._blocks = find_sites(model, "block")
         longest = model.steady_length - self._steering.max_new_tokens
         question = Question.of(settings, (), model.kind)
         self._shares_prompts = (
-            all(1 < len(ids) <= longest for ids in self._ids)
+            all(1 < len(ids) <= longest for ids in self.ids)
             and generates_in_batches(model)
             and Trials(Task(model, self._blocks, "text", question, NO_LABELS, 0)).resumes()
         )
@@ -83,13 +83,13 @@ class Sampler:
             for batch in self._batches:
                 continuations += generate(
                     self._model,
-                    self._ids[batch],
+                    self.ids[batch],
                     do_sample=True,
                     max_new_tokens=steering.max_new_tokens,
                     repetition_penalty=steering.repetition_penalty,
                     logits_processor=LogitsProcessorList([nucleus]),
                     top_k=0,
-                    **{self._model.cache_name: self._prefill(self._ids[batch])},
+                    **{self._model.cache_name: self._prefill(self.ids[batch])},
                 )
         return continuations
 
@@ -101,8 +101,8 @@ class Sampler:
     def surprisal(self, continuations: Continuations) -> np.ndarray:
         """Each continuation's negative log-likelihood after its prompt, summed over its tokens."""
         totals = np.zeros(len(continuations))
-        for prompt in dict.fromkeys(self._ids):
-            samples = [n for n, ids in enumerate(self._ids) if ids == prompt and continuations[n]]
+        for prompt in dict.fromkeys(self.ids):
+            samples = [n for n, ids in enumerate(self.ids) if ids == prompt and continuations[n]]
             for start in range(0, len(samples), _BATCH):
                 batch = samples[start : start + _BATCH]
                 totals[batch] = self._surprisal_after(prompt, [continuations[n] for n in batch])
@@ -118,7 +118,7 @@ class Sampler:
 
         real = []
         for batch in self._batches:
-            pairs = zip(self._ids[batch], continuations[batch], strict=True)
+            pairs = zip(self.ids[batch], continuations[batch], strict=True)
             inputs = padded(self._model, [[*prompt, *new] for prompt, new in pairs])
             real.append(inputs["attention_mask"].flatten().bool().cpu())
             with watching([self._blocks[layer] for layer in layers], keep):

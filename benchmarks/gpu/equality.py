@@ -11,7 +11,7 @@ from affexp.lm.loading import release_model
 from affexp.settings import make_settings
 from benchmarks.gpu.workload import Size, demo_tokenizer, joined_texts, random_gemma
 from benchmarks.probes import synthetic
-from benchmarks.reading import fresh_extraction, relative_gaps
+from benchmarks.timed_reading import fresh_extraction, relative_gaps
 
 # The limits on a vector's relative gap, and on a label's log-probability. Those of bfloat16 are
 # four to five times what its rounding causes on a CPU.

@@ -14,7 +14,13 @@ from benchmarks.gpu.equality import Check
 from benchmarks.gpu.workload import Size, demo_tokenizer, joined_texts, random_gemma
 from benchmarks.plain_probes import started_workers
 from benchmarks.probes import compare, synthetic
-from benchmarks.reading import beside_baselines, time_affexp
+from benchmarks.timed_reading import (
+    Timed,
+    beside_batched,
+    beside_single,
+    product_limit,
+    time_affexp,
+)
 from benchmarks.timing import Result
 
 # Over 42 blocks, the rounding of bfloat16 grows to about 0.012.
@@ -27,14 +33,18 @@ def reading_speed(size: Size, device: str) -> tuple[dict[str, Any], list[Check]]
     with adopt(network, demo_tokenizer()) as model:
         work = make_settings(model=model), joined_texts([2] * size.timed)
         timed, ours = _with_peak(partial(time_affexp, *work), device)
-        row, theirs = _with_peak(
-            partial(beside_baselines, timed, size.tokens, size.batch_sizes), device
-        )
+        row, theirs = _with_peak(partial(beside_baselines, timed, size), device)
     row |= {"weights": decimal(network.get_memory_footprint())}
     return row | {"GPU peak": ours, "baselines' GPU peak": theirs}, [
         Check("All blocks beside a plain pass, bfloat16", timed.gaps.max(), _DEEP_LIMIT),
         Check("Packing is refused, all blocks", int(not timed.reader.packing_limit), 0),
     ]
+
+
+def beside_baselines(timed: Timed, size: Size) -> dict[str, Any]:
+    row = {"affexp, items/s": timed.speed} | beside_single(timed, size.tokens // 2)
+    row |= beside_batched(timed, size.tokens, size.batch_sizes)
+    return row | {"share of limit": timed.speed / product_limit(timed)}
 
 
 def probe_speed(size: Size, device: str) -> list[dict[str, Any]]:

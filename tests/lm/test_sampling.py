@@ -26,14 +26,14 @@ def test_samples_and_surprisals_equal_the_models_own(tiny_model, architecture):
         ):
             samples = sampler.sample()
         torch.manual_seed(4)
-        assert samples == generate(model, sampler._ids, do_sample=True, max_new_tokens=6, **options)
+        assert samples == generate(model, sampler.ids, do_sample=True, max_new_tokens=6, **options)
 
     # Mamba forgets its state when it is given several tokens, so each sample reads its prompt.
     prefilled = sum(rows for rows, tokens in batches if tokens > 1)
-    assert prefilled == len(sampler._ids if architecture == "mamba" else set(sampler._ids))
+    assert prefilled == len(sampler.ids if architecture == "mamba" else set(sampler.ids))
 
     samples = [new[: number % 7] for number, new in enumerate(samples)]
-    for prompt, new, found in zip(sampler._ids, samples, sampler.surprisal(samples), strict=True):
+    for prompt, new, found in zip(sampler.ids, samples, sampler.surprisal(samples), strict=True):
         labels = torch.tensor([[-100] * len(prompt) + new])
         loss = model.network(torch.tensor([[*prompt, *new]]), labels=labels).loss.item()
         assert found == pytest.approx(loss * len(new) if new else 0, rel=1e-4)
@@ -52,5 +52,5 @@ def test_tokens_that_tie_with_the_last_of_the_top_k_stay():
 def test_steering_has_its_own_choice_of_chat_template(tiny_model, reading, steering, templated):
     model = make_reader(tiny_model("llama")).task.model
     settings = make_settings(prompt={"chat": reading}, steering={"chat": steering})
-    prompt = model.tokenizer.decode(Sampler(model, settings)._ids[0])
+    prompt = model.tokenizer.decode(Sampler(model, settings).ids[0])
     assert prompt.endswith("assistant\n" if templated else "<s>Write one sentence.")
