@@ -7,7 +7,7 @@ import pandas as pd
 from affexp.report.conditions import (
     Swept,
     changes_with,
-    exact_conditions,
+    exact_condition,
     in_words,
     is_seed,
     listed,
@@ -17,13 +17,13 @@ from affexp.report.definitions import Definition, describe, norms_title
 
 CAVEAT = (
     "Counts of jobs are not p-values, and “not shown” does not mean absent. A verdict that changes "
-    "is no evidence that the jobs differ: the paired differences test that."
+    "from one job to another is no test of a difference between them."
 )
 NOISY_MAP = "Noise in a map lowers its R² too, so a difference in R² need not be one of layout."
 # A claim with its norms; and for each finished job whether it is supported, or None if not tested.
 Claim, States = tuple[str, str], tuple[bool | None, ...]
 
-_MOST_DIFFERENCES = 3
+_MOST_DIFFERENCES, _LONGEST_ASIDE = 3, 120
 # "Dimensions hold" would suggest that the jobs agree in their count.
 _SUBJECTS = {"dimensions": "countable dimensionality"}
 
@@ -60,8 +60,8 @@ def idle_answers(keys: Sequence[str]) -> list[str]:
     if not keys:
         return []
     return [
-        f"Every verdict has the very same evidence whatever the value of {listed(keys, 'or')}, "
-        "so those jobs repeat one test."
+        f"The verdicts' evidence is identical for every value of {listed(keys)}, so those jobs "
+        "repeat the same tests."
     ]
 
 
@@ -80,12 +80,10 @@ def some_jobs(what: str, swept: Sequence[Swept], chosen: Sequence[bool]) -> str:
     return f"{sum(chosen)} of {_count(len(swept), 'job')} {what}{_those(swept, chosen)}."
 
 
-def difference_answers(table: pd.DataFrame, alpha: float) -> list[str]:
+def difference_answers(distinct: pd.DataFrame, alpha: float) -> list[str]:
     """How many paired differences remain after the correction, and the surest of them."""
-    if table.empty:
+    if distinct.empty:
         return []
-    comparison = ["setting", "first", "second", "metric"]
-    distinct = table.drop_duplicates([*comparison, "difference", "p"])
     found, tested = distinct[distinct["differs"]], _count(len(distinct), "paired difference")
     after = " after correction" if len(distinct) > 1 else ""
     if found.empty:
@@ -95,12 +93,13 @@ def difference_answers(table: pd.DataFrame, alpha: float) -> list[str]:
         return [f"{subject} significant{after}, which does not show that the jobs are equal."]
     verb = "is" if len(found) == 1 else "are"
     sentences = [f"{len(found)} of {tested} {verb} significant{after}."]
-    varies = distinct.duplicated(comparison, keep=False)
-    surest = found.sort_values("p", kind="stable").drop_duplicates(comparison)
-    for index, row in surest.head(_MOST_DIFFERENCES).iterrows():
+    surest = found.drop_duplicates(["setting", "first", "second", "metric"])
+    for _, row in surest.head(_MOST_DIFFERENCES).iterrows():
         metric = describe(row["metric"])
         gap, low, high = (signed(row["metric"], row[end]) for end in ("difference", "low", "high"))
-        given = f", given {row['given']}" if varies[index] else ""
+        given = f", given {row['given']}" if row["given"] else ""
+        if len(given) > _LONGEST_ASIDE:
+            given = ", given the other settings of its row in differences.csv"
         sentences.append(
             f"{metric.name} goes from {metric.show(row['first_value'])} to "
             f"{metric.show(row['second_value'])} when {row['setting']} goes from {row['first']} to "
@@ -148,20 +147,19 @@ def _answer(names: list[str], verdicts: States, swept: Sequence[Swept], noun: st
 
 def _when(swept: Sequence[Swept], supported: Sequence[bool], share: str, it_holds: str) -> str:
     """Where a changing verdict holds. `it_holds` has a place for "always" or "never"."""
-    exact = exact_conditions(swept, supported)
-    if chosen := [condition for condition in exact if not any(map(is_seed, condition))]:
-        always = ", and always then" if sum(supported) > 1 else ""
-        text = f"only when {in_words(chosen[0])}{always} ({share})."
-        if len(chosen[0]) > 1:
-            text += " No single setting explains this."
-        if others := [in_words(condition) for condition in exact if condition != chosen[0]]:
-            text += f" These jobs cannot tell that from: {'; '.join(others[:3])}."
-        return text
     keys = [key for key in swept[0] if changes_with(key, swept, supported)]
-    if keys and all(map(is_seed, keys)):
-        return f"in {share}. The verdict changes with {listed(keys)} alone, so it is borderline."
-    text = f"in {share}. No single setting explains this"
-    text += f": the verdict changes with {listed(keys)}." if keys else "."
+    if not keys:
+        return (
+            f"in {share}{_those(swept, supported)}. The jobs that disagree differ in several "
+            "settings at once, so none can be singled out."
+        )
+    if all(map(is_seed, keys)):
+        return f"in {share}. That changes with {listed(keys)} alone, so it is borderline."
+    exact = exact_condition(swept, supported)
+    if list(exact) == keys and not any(map(is_seed, keys)):
+        always = ", and always then" if sum(supported) > 1 else ""
+        return f"only when {in_words(exact)}{always} ({share})."
+    text = f"in {share}. That changes with {listed(keys)}."
     for word, side in (("always", supported), ("never", [not one for one in supported])):
         conditions = (sufficient_condition(key, swept, side) for key in keys if not is_seed(key))
         if where := [in_words(condition) for condition in conditions if condition]:
@@ -170,8 +168,8 @@ def _when(swept: Sequence[Swept], supported: Sequence[bool], share: str, it_hold
 
 
 def _those(swept: Sequence[Swept], chosen: Sequence[bool]) -> str:
-    exact = exact_conditions(swept, chosen)
-    return f" (where {in_words(exact[0])})" if exact else ""
+    where = in_words(exact_condition(swept, chosen))
+    return f" (where {where})" if 0 < len(where) <= _LONGEST_ASIDE else ""
 
 
 def _count(number: int, noun: str) -> str:

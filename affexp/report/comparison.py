@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -29,6 +29,7 @@ from affexp.report.headlines import Headline, metric_headlines
 from affexp.report.jobs import Job
 from affexp.report.naming import DEMO_MARK
 from affexp.results import Outcome, verdict_table
+from affexp.study.selection import NO_LABELS
 
 # The order of the metrics in figures, after the user's own.
 _LEADING = (
@@ -36,6 +37,10 @@ _LEADING = (
     *("steering/valence_shift", "confidence/auc", "zero_shot/accuracy", "probe/peak_accuracy"),
     *("probe/classes", "shape/.+/valence_p", ".+_layers", "spectrum/dimensions"),
     *("isomap/trust_gain_1", "uncertainty/(auc|ece)", ".+"),
+)
+# The metrics on which no verdict rests.
+_NO_EVIDENCE = re.compile(
+    "(probe|alignment|spectrum|isomap|umap|reliability|uncertainty|time)/(?!dimensions)"
 )
 _MISHAPS = {
     "no geometry": "produced no geometry",
@@ -85,24 +90,24 @@ class Comparison:
 
     @cached_property
     def varying(self) -> list[Headline]:
-        """The headlines that differ between the finished jobs, or that only some of them have."""
-        found = [run.findings for run in self.runs]
-        return [
-            headline
-            for headline in self.headlines
-            if len({(one.metrics.get(headline.name), comparable(headline, one)) for one in found})
-            > 1
-        ]
+        """The headlines that read differently between configurations, or else between seeds."""
+        rows = self.configurations
+        if len(rows) == 1:
+            rows = [Configuration({}, [run]) for run in self.finished]
+        return [one for one in self.headlines if len({row.cell(one) for row in rows}) > 1]
 
     @cached_property
     def ranked(self) -> list[Headline]:
-        """Those that vary, the most telling first."""
+        """The headlines that differ between any two jobs, the most telling first."""
+
+        def differs(headline: Headline) -> bool:
+            return len({comparable(headline, run.findings) for run in self.runs}) > 1
 
         def rank(headline: Headline) -> int:
             fits = (at for at, names in enumerate(_LEADING) if re.fullmatch(names, headline.name))
             return -1 if headline.own else next(fits)
 
-        return sorted(self.varying, key=rank)
+        return sorted(filter(differs, self.headlines), key=rank)
 
     @cached_property
     def leading(self) -> Headline | None:
@@ -190,10 +195,11 @@ class Comparison:
         jobs = [job for job, _ in self.results]
         sentences = verdict_answers(self.states, self.swept, len(jobs))
         if any(set(verdicts) != {None} for verdicts in self.states.values()):
-            evidence = [run.findings.verdicts for run in self.runs]
+            evidence = [_evidence(run) for run in self.runs]
             idle = [key for key in self.keys if changes_with(key, self.swept, evidence) is False]
             sentences += idle_answers(idle)
-        for one in self.varying:
+        sentences += verdict_answers(self._aligned(), self.swept, len(jobs))
+        for one in self.ranked:
             # A verdict on the dimensions may hold everywhere while their count differs.
             if (one is self.leading or one.name == "spectrum/dimensions") and not one.counts_layers:
                 values = [run.findings.metrics.get(one.name) for run in self.runs]
@@ -201,7 +207,20 @@ class Comparison:
         for mishap, what in _MISHAPS.items():
             if any(chosen := [self.mishap(job) == mishap for job in jobs]):
                 sentences.append(some_jobs(what, [job.swept for job in jobs], chosen))
-        return sentences + difference_answers(self.paired.table, self.paired.alpha)
+        return sentences + difference_answers(self.paired.distinct, self.paired.alpha)
+
+    def _aligned(self) -> dict[Claim, States]:
+        """Whether each job's map aligns with the norms. Unlike a verdict, that needs a distance."""
+        return {
+            ("significant alignment of the map", found[1]): tuple(
+                run.findings.metrics[name] < run.settings["analysis"]["alpha"]
+                if name in run.findings.metrics
+                else None
+                for run in self.runs
+            )
+            for name in self.metric_names
+            if (found := re.fullmatch("alignment/([^/]+)/best_p_corrected", name))
+        }
 
     def mishap(self, job: Job) -> str:
         """One of "failed", "interrupted" and "no geometry", or else nothing."""
@@ -254,8 +273,14 @@ class Comparison:
         return pd.DataFrame(rows, columns=[*described, *columns.values()])
 
 
+def _evidence(run: Outcome) -> Hashable:
+    """The verdicts with the metrics behind them, since p-values at their floor agree anyway."""
+    metrics = run.findings.metrics.items()
+    return run.findings.verdicts, frozenset(m for m in metrics if not _NO_EVIDENCE.match(m[0]))
+
+
 def _why_no_geometry(run: Outcome) -> str | None:
-    """Why a run with the step `geometry` has no map of its classes."""
+    """Why a run that has classes and the step `geometry` has no map of them."""
     findings = run.findings
     if "geometry" not in run.settings["analysis"]["steps"] or any(
         name.startswith(("alignment/", "spectrum/participation")) for name in findings.metrics
@@ -265,7 +290,7 @@ def _why_no_geometry(run: Outcome) -> str | None:
     reasons = (
         why for f in families for name, why in findings.omitted.items() if name.startswith(f)
     )
-    return next(reasons, None)
+    return next((why for why in reasons if why != NO_LABELS), None)
 
 
 def _result(job: Job) -> tuple[Job, Outcome | None]:

@@ -28,20 +28,17 @@ def changes_with(key: str, swept: Sequence[Swept], found: Sequence[Hashable]) ->
     return any(len(set(values)) > 1 for values in lines.values())
 
 
-def exact_conditions(swept: Sequence[Swept], chosen: Sequence[bool]) -> list[Condition]:
-    """The shortest conditions that all chosen jobs meet, and no other job does."""
+def exact_condition(swept: Sequence[Swept], chosen: Sequence[bool]) -> Condition:
+    """The shortest condition that the chosen jobs meet and no other does. It may be empty."""
     inside = [settings for settings, is_chosen in zip(swept, chosen, strict=True) if is_chosen]
     outside = [settings for settings, is_chosen in zip(swept, chosen, strict=True) if not is_chosen]
     values = {key: list(dict.fromkeys(one[key] for one in inside)) for key in inside[0]}
     narrowing = [key for key in values if any(one[key] not in values[key] for one in outside)]
     for size in range(1, _MOST_KEYS + 1):
-        if found := [
-            {key: values[key] for key in keys}
-            for keys in combinations(narrowing, size)
-            if not any(all(one[key] in values[key] for key in keys) for one in outside)
-        ]:
-            return found
-    return []
+        for keys in combinations(narrowing, size):
+            if not any(all(one[key] in values[key] for key in keys) for one in outside):
+                return {key: values[key] for key in keys}
+    return {}
 
 
 def sufficient_condition(key: str, swept: Sequence[Swept], chosen: Sequence[bool]) -> Condition:

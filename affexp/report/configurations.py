@@ -1,7 +1,7 @@
 """The jobs of a sweep that differ in their seeds alone, and their metrics as a table shows them."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from affexp.report.headlines import Headline, layer_count
 from affexp.report.jobs import Job
@@ -22,7 +22,7 @@ class Cell:
     value: str = ""
     spread: str = ""
     interval: str = ""
-    number: float | None = None
+    number: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Configuration:
         mean = show(statistics.fmean(values))
         if headline.counts_layers and (layers := layer_count(found[0])):
             mean += f" of {layers}"
-        deviation = show(statistics.stdev(values) if len(values) > 1 else 0)
+        deviation = show(float(f"{statistics.stdev(values):.3g}") if len(values) > 1 else 0)
         spread = [] if deviation == show(0) else [f"± {deviation.lstrip('+')}"]
         if len(values) < len(self.runs):
             spread.append(f"({len(values)} of {len(self.runs)} seeds)")

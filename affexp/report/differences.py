@@ -28,6 +28,8 @@ COLUMNS = {
 }
 # Of a setting with more values than this, each is compared with the first alone.
 MOST_VALUES = 6
+# A comparison that recurs under a setting which does not touch it counts once.
+_SAME = ["setting", "first", "second", "metric", "difference", "p"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,13 @@ class Differences:
     table: pd.DataFrame
     unpaired: dict[str, list[tuple[str, str]]]
     alpha: float
+
+    @property
+    def distinct(self) -> pd.DataFrame:
+        """Each comparison once, the surest first, with the number of its `repeats` in `table`."""
+        repeats = self.table.groupby(_SAME)["p"].transform("size") - 1
+        once = self.table.assign(repeats=repeats).drop_duplicates(_SAME)
+        return once.sort_values("p", kind="stable")
 
     @property
     def left_out(self) -> list[str]:
@@ -71,12 +80,11 @@ def paired_differences(
         for metric in metrics:
             found = _compare(_by_seed(first, second), metric, alpha, load)
             if isinstance(found, Omitted):
-                unpaired.setdefault(found.reason, []).append((named["setting"], metric))
+                unpaired.setdefault(found.reason, []).extend((key, metric) for key in keys)
             elif found:
                 rows.append(named | {"metric": metric} | found)
     table = pd.DataFrame(rows, columns=list(COLUMNS))
-    # A comparison that recurs under a setting which does not touch it counts once.
-    same = table.groupby(["setting", "first", "second", "metric", "difference", "p"]).ngroup()
+    same = table.groupby(_SAME).ngroup()
     corrected = holm(table["p"].groupby(same).first().to_numpy(float))[same.to_numpy(int)]
     table = table.assign(p_corrected=corrected, differs=corrected < alpha)
     return Differences(table.astype(COLUMNS), unpaired, alpha)

@@ -83,7 +83,7 @@ def _specification(comparison: Comparison) -> Iterator[_Plan]:
         for folder, verdict in zip(runs, verdicts, strict=True)
     ]
     marks += [
-        ("verdicts", "without a result", place[job.folder], mishap)
+        ("verdicts", mishap, place[job.folder], mishap)
         for job in jobs
         if (mishap := comparison.mishap(job))
     ]
@@ -213,7 +213,7 @@ def _scale(headline: Headline, values: Iterable[float]) -> str:
         return "layers"
     if headline.definition.style.endswith("%"):
         return "percent"
-    if headline.name.endswith(("_p", "/p")):
+    if headline.name.endswith(("_p", "/p", "/best_p_corrected")):
         return "p"
     return "unit" if all(abs(value) <= 1 for value in values) else "size"
 

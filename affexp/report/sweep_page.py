@@ -6,11 +6,10 @@ from pathlib import Path
 
 from affexp.report.answers import CAVEAT, NOISY_MAP, signed, unit
 from affexp.report.comparison import Comparison
-from affexp.report.configurations import Configuration
 from affexp.report.definitions import describe
 from affexp.report.figures.gallery import Picture
 from affexp.report.headlines import Headline, metric_headlines
-from affexp.report.naming import flat_settings, model_name
+from affexp.report.naming import flat_settings, model_name, run_title
 from affexp.report.pages import fill
 from affexp.report.published import CITATION, PUBLISHED
 from affexp.report.sweep_figures import CURVE
@@ -30,11 +29,12 @@ def sweep_page(
     headlines = metric_headlines(runs, also=beside)
     # A metric that the paper reports stays in the table even if it is the same in every job.
     columns = [one for one in headlines if one in comparison.varying or one.name in beside]
-    every_job = Configuration({}, comparison.finished)
+    subjects = {run_title(redact(run.settings)) for run in runs}
     settings = [flat_settings(redact(run.settings)) for run in runs]
     return fill(
         "sweep.html",
         title=f"Sweep over {' × '.join(comparison.keys)}" if comparison.keys else "Comparison",
+        subject=subjects.pop() if len(subjects) == 1 else "",
         comparison=comparison,
         notices=comparison.notices,
         caveat=CAVEAT,
@@ -42,11 +42,15 @@ def sweep_page(
         paths=paths,
         parts=_table_parts(columns),
         constant=[
-            (one.group if one.own else "", one.definition.name, every_job.cell(one))
+            (
+                one.group if one.own else "",
+                one.definition.name,
+                comparison.configurations[0].cell(one),
+            )
             for one in headlines
             if one not in columns
         ],
-        differences=comparison.paired.table.sort_values("p", kind="stable").head(MOST_ROWS),
+        differences=comparison.paired.distinct.head(MOST_ROWS),
         definitions=[one.definition for one in headlines if not one.own],
         published=published,
         citation=CITATION,

@@ -87,18 +87,20 @@ def _print_metrics(console: Console, comparison: Comparison) -> None:
         for key, title in _COLUMNS.items()
         for name in [key.format(norms=norms)]
     }
-    console.print("", _by_configuration(comparison, fixed))
+    keys = ", ".join(comparison.configuration_keys)
+    console.print(f"\nBy {keys}" if keys else "\nMetrics", style="bold")
+    console.print(_by_configuration(comparison, fixed))
     across = max(1, (console.width - NAME_WIDTH) // METRIC_WIDTH)
     further = (one for one in comparison.headlines if one.own or _FURTHER.fullmatch(one.name))
     for group, members in groupby(further, lambda headline: headline.group):
         console.print(f"\n{group}", style="bold")
         columns = []
         for headline in members:
-            first, *others = {_text(one.cell(headline)) for one in comparison.configurations}
-            if others:
+            if headline in comparison.varying:
                 columns.append((headline.title, headline))
             else:
-                console.print(f" {headline.title}: {' '.join(first.split())} throughout")
+                same = _text(comparison.configurations[0].cell(headline)).replace("\n", " ")
+                console.print(f" {headline.title}: {same} throughout")
         for start in range(0, len(columns), across):
             console.print(_by_configuration(comparison, dict(columns[start : start + across])))
     if len(comparison.configurations) < len(comparison.finished):
@@ -133,8 +135,7 @@ def _own_metrics(rows: Sequence[tuple[Headline, str, str]]) -> Table:
 
 def _by_configuration(comparison: Comparison, columns: dict[str, Headline]) -> Table:
     """A row for each configuration, and a column for each of these headlines, by its title."""
-    keys = ", ".join(key.removeprefix("analysis.") for key in comparison.configuration_keys)
-    table = _table(Column(keys, overflow="fold"))
+    table = _table(Column("", overflow="fold"))
     for title in columns:
         table.add_column(title, justify="right", overflow="fold", no_wrap="\n" in title)
     for configuration in comparison.configurations:

@@ -1,7 +1,7 @@
 """Do the paired differences between two runs hold the truth, and stay silent where it is 0?"""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from statistics import fmean
 
 import numpy as np
@@ -100,11 +100,12 @@ def _truths(models: Models) -> dict[str, float]:
 _DIFFER = tuple(f"{name} differs" for name in METRICS)
 # R² has too wide an interval for any power to be claimed.
 _CLEAR = tuple(check for check in _DIFFER if R2 not in check)
+_case = partial(Case, worlds=100)
 CASES = (
-    Case("differences, equal models", Models().world, _DIFFER),
-    Case("differences, equal and nearly the same", Models(alike=0.99).world, _DIFFER),
-    Case("differences, equal, 30 writers", Models(writers=30).world, _DIFFER),
-    Case("differences, equal, crossnobis", Models(distance="crossnobis").world, _DIFFER),
-    Case("differences, a weaker model", Models(0.6).world, present=_CLEAR, covered=METRICS),
-    Case("differences, weaker, 30 writers", Models(0.3, writers=30).world, covered=METRICS),
+    _case("differences, equal models", Models().world, _DIFFER),
+    _case("differences, equal and nearly the same", Models(alike=0.99).world, _DIFFER),
+    _case("differences, equal, 30 writers", Models(writers=30).world, _DIFFER),
+    _case("differences, equal, crossnobis", Models(distance="crossnobis").world, _DIFFER),
+    _case("differences, a weaker model", Models(0.6).world, present=_CLEAR, covered=METRICS),
+    _case("differences, weaker, 30 writers", Models(0.3, writers=30).world, covered=METRICS),
 )

@@ -16,6 +16,7 @@ from safetensors.numpy import load_file
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
 import affexp
+from affexp.report.sweep import read_sweep
 from tests.released.make_archive import ARCHIVE, ORIGIN
 from tests.support.commands import client_of, features, run_here, runs_in, without_figures
 
@@ -112,6 +113,14 @@ def test_a_sweep_is_compared_again(command, monkeypatch):
     assert len(metrics) > 10
     assert_holds(stored("compared", "summary.csv"), expected[["model.dtype", "status", *metrics]])
     assert "2 of 2 jobs finished" in Path("compared/report.html").read_text(encoding="utf-8")
+
+
+def test_a_sweep_is_read_back_with_its_jobs():
+    comparison, expected = read_sweep("sweep"), stored("sweep", "summary.csv")
+    assert [swept["model.dtype"] for swept in comparison.swept] == list(expected["model.dtype"])
+    accuracies = [run.findings.metrics["zero_shot/accuracy"] for run in comparison.runs]
+    assert accuracies == pytest.approx(list(expected["zero_shot/accuracy"]))
+    assert comparison.paired.table.empty
 
 
 def test_a_predictor_gives_the_same_scores():

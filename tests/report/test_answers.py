@@ -4,6 +4,7 @@ import pytest
 
 from affexp.report.jobs import INTERRUPTED
 from affexp.report.terminal import print_sweep
+from affexp.study.selection import NO_LABELS
 from tests.report.outcomes import grid, judged, outcome
 
 KEYS = {"items": ["all", "correct"], "distance": ["probe", "cosine"], "seed": ["0", "1"]}
@@ -34,17 +35,16 @@ def sweep_of(holds):
         (
             lambda items, distance, _: (items, distance) == ("all", "cosine"),
             "Curvature holds only when items=all and distance=cosine, and always then "
-            "(2 of 8 jobs). No single setting explains this.",
+            "(2 of 8 jobs).",
         ),
         (
             lambda *values: values[2] == "1",
-            "Curvature holds in 4 of 8 jobs. The verdict changes with seed alone, so it is "
-            "borderline.",
+            "Curvature holds in 4 of 8 jobs. That changes with seed alone, so it is borderline.",
         ),
         (
             lambda items, _, seed: items == "correct" or seed == "0",
-            "Curvature holds in 6 of 8 jobs. No single setting explains this: the verdict changes "
-            "with items and seed. It always holds when items=correct.",
+            "Curvature holds in 6 of 8 jobs. That changes with items and seed. "
+            "It always holds when items=correct.",
         ),
         (
             lambda items, *_: items == "all" or None,
@@ -66,8 +66,10 @@ def test_a_setting_is_not_blamed_unless_it_changes_the_verdict_with_the_others_f
     def holds(items, distance, _):
         return items == "all" if (items == "all") == (distance == "probe") else "boom"
 
-    sentence = sweep_of(holds).answers[0]
-    assert "only when items=all" in sentence and "cannot tell that from: distance=probe" in sentence
+    assert sweep_of(holds).answers[0] == (
+        "Curvature holds in 2 of 4 finished jobs (where items=all). The jobs that disagree differ "
+        "in several settings at once, so none can be singled out."
+    )
 
 
 def test_claims_that_agree_share_a_sentence_and_what_holds_leads():
@@ -80,10 +82,38 @@ def test_claims_that_agree_share_a_sentence_and_what_holds_leads():
     assert answers[0] == "Valence and countable dimensionality hold in all 8 jobs."
     assert [one.split()[0] for one in answers[1:4]] == ["Curvature", "Arousal", "Steering"]
     assert answers[4:] == [
-        "Every verdict has the very same evidence whatever the value of distance or seed, so those "
-        "jobs repeat one test.",
+        "The verdicts' evidence is identical for every value of distance and seed, so those jobs "
+        "repeat the same tests.",
         "Dimensions of the class means: from 2.0 to 5.0 over the 8 jobs.",
     ]
+
+
+def test_the_alignment_is_judged_at_each_jobs_own_level():
+    def run(alpha):
+        return outcome(
+            {"alignment/glasgow/best_p_corrected": 0.03}, analysis={"alpha": float(alpha)}
+        )
+
+    assert grid({"alpha": ["0.01", "0.05"]}, run).answers == [
+        "Significant alignment of the map holds only when alpha=0.05 (1 of 2 jobs)."
+    ]
+
+
+def test_equal_p_values_alone_do_not_make_jobs_repeats():
+    def run(model):
+        return judged({"valence": True}, {"shape/glasgow/valence_r_median": len(model) / 10})
+
+    assert not any("repeat" in one for one in grid({"model": ["a", "bb"]}, run).answers)
+
+
+def test_a_metric_that_only_seeds_change_does_not_tell_configurations_apart():
+    def run(items, _, seed):
+        return outcome({"zero_shot/accuracy": int(seed) / 2, "probe/classes": len(items)})
+
+    comparison = grid(KEYS, run)
+    assert [one.name for one in comparison.varying] == ["probe/classes"]
+    seeds = grid({"seed": KEYS["seed"]}, lambda seed: run("all", None, seed))
+    assert [one.name for one in seeds.varying] == ["zero_shot/accuracy"]
 
 
 def printed(comparison, capsys):
@@ -101,6 +131,12 @@ def test_a_job_without_geometry_is_named_with_its_reason(capsys):
     assert comparison.answers == ["4 of 8 jobs produced no geometry (where items=correct)."]
     text = printed(comparison, capsys)
     assert text.count("(no geometry)") == 2 and "only one class is left." in " ".join(text.split())
+
+
+def test_a_corpus_without_labels_has_no_geometry_to_miss():
+    found = outcome()
+    rated = replace(found, findings=replace(found.findings, omitted={"probe": NO_LABELS}))
+    assert grid(KEYS, lambda *_: rated).without_geometry == {}
 
 
 def test_the_console_has_the_same_columns_whatever_varies(capsys, monkeypatch):

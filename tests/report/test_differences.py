@@ -65,7 +65,9 @@ def test_differences_are_corrected_for_their_number_and_put_in_words(tmp_path):
 
 def test_a_setting_that_changes_nothing_adds_no_comparison(tmp_path):
     runs = {f"{n} {k}": answered(n > ITEMS) for n in (100, 108) for k in "xyz"}
-    table = sweep(tmp_path, runs, ("model", "k")).paired.table
+    paired = sweep(tmp_path, runs, ("model", "k")).paired
+    table = paired.table
+    assert paired.distinct["repeats"].tolist() == [2]
     assert table["given"].tolist() == ["k=x", "k=y", "k=z"]
     assert table["p_corrected"].tolist() == table["p"].tolist()
 

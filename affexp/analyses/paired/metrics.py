@@ -23,6 +23,7 @@ from affexp.numerics.inference.jackknife import Groups, Score
 from affexp.numerics.inference.redraws import Estimate
 from affexp.results import Omitted, Outcome, attempt
 
+_EDITED = "a job's files no longer give its metric. If one was edited, run the job again."
 _FEW_GROUPS = "too few groups (writers, subjects or copies of a text) are left for an interval."
 
 
@@ -56,8 +57,8 @@ class _Redrawn:
         if self.sample != first.sample:
             raise Undefined(
                 "the jobs keep different classes or items, or differ in seed or "
-                "analysis.bootstrap. With analysis.items=all and analysis.classes they keep the "
-                "same ones."
+                "analysis.bootstrap. Jobs with analysis.items=all and the same analysis.classes "
+                "keep the same ones."
             )
         return bootstrap_difference(first.estimate, self.estimate, self.groups)
 
@@ -95,12 +96,13 @@ def can_be_paired(name: str) -> bool:
 
 def _resample(run: Outcome, name: str) -> _Jackknifed | _Redrawn:
     measure = next(one for names, one in _MEASURES.items() if re.fullmatch(names, name))
-    found = measure(run, name)
+    try:
+        found = measure(run, name)
+    except (KeyError, ValueError):
+        raise Undefined(_EDITED) from None
     value = found.score.value if isinstance(found, _Jackknifed) else found.estimate.value
     if not abs(value - run.findings.metrics[name]) < 1e-6:
-        raise Undefined(
-            "a job's tables no longer give its metric. If one was edited, run it again."
-        )
+        raise Undefined(_EDITED)
     return found
 
 

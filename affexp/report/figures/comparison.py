@@ -12,11 +12,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 
 from affexp.report.figures.legends import add_legend, coinciding
 from affexp.report.figures.scales import span_at_least
-from affexp.report.figures.style import PALETTE, colour, panels, small
+from affexp.report.figures.style import GREY, PALETTE, colour, panels, printed_width, small
 from affexp.report.figures.text import fitted, short, text_width, wrapped
 
 DASHES = ("-", "--", ":")
 MOST_TICKS = 12
+_CENTRED = {"ha": "center", "va": "center"}
 
 
 def draw_curves(table: pd.DataFrame) -> Figure:
@@ -60,7 +61,7 @@ def draw_points(table: pd.DataFrame) -> Figure:
     height = min(0.9 + max(0.25 * len(categories), 0.04 * len(jobs)), 3.2)
     figure, axes = panels(table["panel"].nunique(), 4, size=(2.5, height), narrowest=1.4)
     step, room = math.ceil(len(categories) / MOST_TICKS), _panel_width(figure)
-    labels = [fitted(name, 0.22 * 72 * figure.get_figwidth()) for name in _tails(categories)]
+    labels = [fitted(name, 0.22 * 72 * figure.get_figwidth()) for name in tails(categories)]
     columns = axes[0].get_gridspec().ncols
     room -= max(map(text_width, labels)) / columns + 14
     for panel, (title, rows) in zip(axes, table.groupby("panel", sort=False), strict=True):
@@ -69,6 +70,10 @@ def draw_points(table: pd.DataFrame) -> Figure:
         panel.scatter(rows["value"], y, 16 if len(jobs) <= 12 else 6, tints, zorder=3, lw=0)
         for band in range(1, len(categories), 2):
             panel.axhspan(band - 0.5, band + 0.5, color="0.5", alpha=0.1, lw=0)
+        defined = set(rows.dropna(subset="value")["category"])
+        for row in (n for n, name in enumerate(categories) if step == 1 and name not in defined):
+            at = panel.get_yaxis_transform()
+            panel.text(0.5, row, "no value", transform=at, **_CENTRED, color=GREY, size=small())
         panel.set_yticks(range(0, len(labels), step), labels[::step])
         panel.tick_params(axis="y", length=0, labelleft=panel.get_subplotspec().is_first_col())
         panel.set_ylim(len(categories) - 0.5, -0.5)
@@ -95,7 +100,8 @@ def set_scale(panel: Axes, scale: str, axis: str) -> None:
     if scale == "p":
         least = min(np.fmax(getattr(panel.dataLim, f"minpos{axis}"), 1e-300), 1e-3)
         panel.set(**{f"{axis}scale": "log", f"{axis}lim": (least**1.1, least**-0.05)})
-        ticks.set(major_locator=LogLocator(numticks=3), minor_locator=NullLocator())
+        most = 3 if printed_width() else 6
+        ticks.set(major_locator=LogLocator(numticks=most), minor_locator=NullLocator())
         ticks.set_major_formatter("{x:g}")
         return
     span, include = {"layers": (1, [0, 1]), "size": (1e-12, [0])}.get(scale, (0.2, []))
@@ -113,7 +119,7 @@ def in_order(values: pd.Series) -> list[str]:
     return list(texts[pd.to_numeric(texts, errors="coerce").sort_values(kind="stable").index])
 
 
-def _tails(names: list[str]) -> list[str]:
+def tails(names: list[str]) -> list[str]:
     """The last parts of paths and model names, if these tell them apart."""
     tails = [name.rstrip("/").rpartition("/")[2] for name in names]
     return tails if len(set(tails)) == len(tails) else names

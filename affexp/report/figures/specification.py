@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from affexp.report.figures.comparison import set_scale
+from affexp.report.figures.comparison import set_scale, tails
 from affexp.report.figures.legends import add_legend
 from affexp.report.figures.style import GREY, TALLEST, colour, ink, printed_width, small
 from affexp.report.figures.text import fitted, wrapped
@@ -67,7 +67,8 @@ def _draw_block(
     for mark, same in marks.groupby("mark"):
         y = same["row"].map(rows.index)
         panel.plot(same["place"], y, ls="", ms=size, mew=size / 6, **looks[str(mark)])
-    panel.set_yticks(range(len(rows)), [fitted(row, room, small()) for row in rows], size=small())
+    labels = [fitted(row, room, small()) for row in tails(rows)]
+    panel.set_yticks(range(len(rows)), labels, size=small())
     panel.set_ylim(len(rows) - 0.4, -0.6)
     panel.tick_params(length=0)
     for band in range(0, len(rows), 2):

@@ -105,6 +105,13 @@ def test_runs_that_do_not_match_are_refused(columns, reason):
         difference(run, with_table(run, "predictions", **columns))
 
 
+def test_a_damaged_file_costs_only_the_differences_that_need_it(runs):
+    damaged = replace(runs[1], findings=replace(runs[1].findings, files={"bootstrap.json": b"{"}))
+    with pytest.raises(Undefined, match="no longer give its metric"):
+        difference(runs[0], damaged, R2)
+    assert difference(runs[0], damaged).value < 0
+
+
 def test_a_geometry_of_other_items_is_not_paired(runs):
     study = Models(0.6, writers=30).studies(0)[0].with_analysis(items="correct")
     with pytest.raises(Undefined, match="different classes or items"):

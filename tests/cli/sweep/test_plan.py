@@ -185,6 +185,12 @@ def test_a_users_presets_are_found_and_win(tmp_path):
     assert names == ["my/gemma", "my/mine", make_settings(model="gpt2").model.name]
 
 
+def test_the_robustness_preset_varies_only_what_one_reading_serves():
+    jobs = plan_of("experiment=robustness").jobs
+    assert len({job.settings.model_dump_json() for job in jobs}) == 36
+    assert len({job.settings.model_dump_json(exclude={"analysis", "seed"}) for job in jobs}) == 1
+
+
 def test_the_paper_preset_is_the_papers_and_yields_to_the_user():
     jobs = plan_of("experiment=paper").jobs
     assert [job.settings for job in jobs] == [

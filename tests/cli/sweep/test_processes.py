@@ -93,6 +93,7 @@ def test_an_interrupted_sweep_leaves_a_summary_and_no_running_run(number, here, 
     assert "Traceback" not in command.output
     assert statuses(here) == ["KILLED"] * 3
     assert "interrupted" in next(here.rglob("summary.csv")).read_text()
+    assert f"This resumes it:\npython -m affexp {' '.join(SEEDS)}" in command.output
 
 
 def test_a_truncated_and_an_altered_shard_are_noticed_and_redone(here, baseline):
