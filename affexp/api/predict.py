@@ -11,6 +11,7 @@ from affexp.api.scorers import read_scorers
 from affexp.console import progress, say
 from affexp.data.cells import cell_text
 from affexp.data.masking import mask
+from affexp.data.texts import character_problem
 from affexp.errors import AffexpError
 from affexp.study.extraction import PromptedModel
 from affexp.threads import limit_threads
@@ -89,6 +90,8 @@ def _checked(texts: Iterable[str]) -> list[str]:
     for place, text in enumerate(given):
         if not isinstance(text, str) or not text.strip():
             raise AffexpError(f"The text at position {place} is {text!r}. Leave it out.")
+        if problem := character_problem(text):
+            raise AffexpError(f"The text at position {place} {problem}.")
     return given
 
 

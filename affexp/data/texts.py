@@ -221,6 +221,11 @@ def text_problem(cell: object, text: str) -> str:
         return "is a list or an object. Choose a column that holds one string in each row"
     if len(text) > limits.TEXT_CHARACTERS:
         return f"has {len(text):,} characters, and the limit is {limits.TEXT_CHARACTERS:,}. Cut it"
+    return character_problem(text)
+
+
+def character_problem(text: str) -> str:
+    """The part of `text_problem` that no tokenizer can get past."""
     if not text.isascii() and text.encode(errors="ignore").decode() != text:
         return "holds half of a character, such as an emoji that was cut in two. Remove it"
     return ""

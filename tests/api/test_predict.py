@@ -169,6 +169,7 @@ def test_mistakes_are_named_before_the_model_loads(
         ([], "There are no texts"),
         (["fine", None], "position 1 is None"),
         (["fine", " "], "position 1 is ' '"),
+        (["fine", "cut \ud83d"], "position 1 holds half of a character"),
     ],
 )
 @pytest.mark.usefixtures("no_model")
