@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from affexp.data.cells import NUMBER, listing
+from affexp.data.cells import NUMBER, left_out, listing
 from affexp.data.corpus import NO_ANSWER, Corpus
 from affexp.data.groups import text_copies, user_groups
 from affexp.data.items import Items
-from affexp.data.labelling import Labelling, Naming, capped, label_items, left_out, number_advice
+from affexp.data.labelling import Labelling, Naming, capped, label_items, number_advice
 from affexp.data.masking import MASK, mask
 from affexp.data.ratings import check_ratings
 from affexp.data.section import key

@@ -1,4 +1,4 @@
-"""One spelling for the values of every format."""
+"""One spelling for the values of every format, and how messages list them."""
 
 import re
 import unicodedata
@@ -57,3 +57,8 @@ def listing(values: Iterable[object], most: int | None = 12) -> str:
     names = [str(value)[:60] for value in values]
     more = len(names) - len(names[:most])
     return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")
+
+
+def left_out(count: int, reason: str, first: str) -> str:
+    """The notice that some rows were left out, with the place of the first."""
+    return f"Left out {count:,} {'row' if count == 1 else 'rows'} {reason} (first: {first})."

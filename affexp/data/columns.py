@@ -20,7 +20,8 @@ LABEL_NAMES = (
 )
 
 
-def text_column(setting: str | None, chosen: str | None) -> Column:
+def column_of_texts(setting: str | None, chosen: str | None) -> Column:
+    """The column of texts: the one `chosen` by the key `setting`, or else one of a usual name."""
     return Column("text", TEXT_NAMES, setting, chosen, preferred=("text",))
 
 
@@ -60,7 +61,7 @@ class CorpusColumns:
         no_label = one_hot or (ratings and dataset.label_columns == ())
         group = Column("group", ("group",), key("group_column"), dataset.group_column)
         return cls(
-            text_column(key("text_column"), dataset.text_column),
+            column_of_texts(key("text_column"), dataset.text_column),
             None if no_label else _label_column(dataset.label_column),
             one_hot,
             ratings,

@@ -11,8 +11,8 @@ from affexp.data.columns import CorpusColumns
 from affexp.data.files import File, refuse_url
 from affexp.data.items import Items
 from affexp.data.section import choice, key
+from affexp.data.table_items import table_items
 from affexp.data.tables import Table
-from affexp.data.texts import table_items
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from affexp.data import limits
-from affexp.data.cells import NUMBER, cell_text, letters, listing
+from affexp.data.cells import NUMBER, cell_text, left_out, letters, listing
 from affexp.data.corpus import NO_ANSWER
 from affexp.data.label_names import label_names
 from affexp.data.section import key
@@ -125,11 +125,6 @@ def number_advice(numbers: Collection[str]) -> str:
         f"Name them, from 0, with {key('label_names')}=[anger,joy,…] or a file of names; or "
         f"choose a column of names with {key('label_column')}. {rate}."
     )
-
-
-def left_out(count: int, reason: str, first: str) -> str:
-    """The notice that some rows were left out, with the place of the first."""
-    return f"Left out {count:,} {'row' if count == 1 else 'rows'} {reason} (first: {first})."
 
 
 def _plain(written: str) -> str:

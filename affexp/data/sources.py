@@ -11,8 +11,7 @@ import pandas as pd
 
 from affexp.data.assembly import make_corpus
 from affexp.data.bundled_corpora import demo_items, story_items
-from affexp.data.columns import CorpusColumns
-from affexp.data.columns import text_column as column_of_texts
+from affexp.data.columns import CorpusColumns, column_of_texts
 from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.eeg import read_eeg
 from affexp.data.emobank import emobank_items
@@ -27,8 +26,9 @@ from affexp.data.files import BUNDLED, Paths, find_file, find_files
 from affexp.data.goemotions import goemotions_items
 from affexp.data.hub import hub_items
 from affexp.data.section import choice, key, reading_for
+from affexp.data.table_items import file_items, table_items
 from affexp.data.tables.frames import frame_table, with_gaps_as_none
-from affexp.data.texts import Texts, file_items, table_items, unlabelled_texts
+from affexp.data.unlabelled import Texts, unlabelled_texts
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
