@@ -11,6 +11,7 @@ from affexp.api.scorers import read_scorers
 from affexp.console import progress, say
 from affexp.data.cells import cell_text
 from affexp.data.masking import mask
+from affexp.data.origins import unused_name
 from affexp.data.texts import character_problem
 from affexp.errors import AffexpError
 from affexp.study.extraction import PromptedModel
@@ -73,9 +74,7 @@ def predict(
     table = pd.DataFrame({"text": given})
     for scorer, found in pairs:
         for name, cells in pd.DataFrame(map(found.get, plain), columns=scorer.columns).items():
-            while name in (*table, "row", "file"):
-                name = f"rating_{name}"
-            table[name] = cells
+            table[unused_name(str(name), (*table, "row", "file"), "rating_")] = cells
     if "emotion" in table and (unanswered := table["emotion"].isna().sum()):
         say(f"The model named no label for {unanswered} texts, so they have no emotion.")
     return table if index is None else table.set_axis(index)

@@ -53,7 +53,7 @@ def _masked(corpus: Corpus, words: tuple[str, ...]) -> Corpus:
 def _with_labels(items: Items, written: tuple[str, ...], dataset: DatasetSettings) -> Labelling:
     without = f" To read the ratings of all rows and no labels, set '{key('label_columns')}=[]'."
     try:
-        labelling = label_items(written, Naming.of(dataset), dataset, items.place)
+        labelling = label_items(written, dataset, items.place)
         numbers = list(filter(NUMBER.fullmatch, labelling.labels))
         if len(numbers) > 1 and not dataset.label_names:
             raise AffexpError(

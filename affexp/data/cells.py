@@ -41,10 +41,14 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def visible(name: str) -> str:
+    """The name without zero-width characters, and with plain letters for ligatures and the like."""
+    return unicodedata.normalize("NFKC", name.replace("\ufeff", "").replace("\u200b", ""))
+
+
 def fold(name: str) -> str:
     """The form in which labels, words and column names are compared."""
-    visible = name.replace("\ufeff", "").replace("\u200b", "")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+    return " ".join(visible(name).casefold().split())
 
 
 def letters(name: str) -> str:

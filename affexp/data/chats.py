@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 from affexp.data.cells import cell_text
 from affexp.data.files import Paths, find_files
 from affexp.data.sources import read_texts
-from affexp.data.tables import read_table
+from affexp.data.tables import JSON_SUFFIXES, read_table
 from affexp.data.texts import text_problem
 from affexp.errors import AffexpError
 
 _EXAMPLE = '[{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]'
-_NESTING = (".json", ".jsonl", ".ndjson")
 
 
 class Message(NamedTuple):
@@ -49,7 +48,7 @@ def read_texts_or_chats(
     files = find_files("input", path)
     for file in files:
         name = str(file.path) if len(files) > 1 else file.path.name
-        may_nest = file.path.suffix.lower() in _NESTING and not text_column
+        may_nest = file.path.suffix.lower() in JSON_SUFFIXES and not text_column
         table = read_table(file, []) if may_nest else None
         if table and "messages" in table.header:
             chats = table.column(table.header.index("messages"))

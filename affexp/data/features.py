@@ -14,7 +14,7 @@ from affexp.data.cells import cell_text, listing
 from affexp.data.corpus import NO_ANSWER, FeatureSet
 from affexp.data.files import File
 from affexp.data.groups import linked, number_by_first_use, text_copies, user_groups
-from affexp.data.labelling import Naming, label_items
+from affexp.data.labelling import label_items
 from affexp.data.npz import StoredArray, open_arrays
 from affexp.data.origins import Origins
 from affexp.data.section import key
@@ -54,6 +54,7 @@ class Layers(Sequence[np.ndarray]):
 
 @lru_cache(maxsize=4)
 def read_vectors(file: File) -> Vectors:
+    """The checked `features`, `labels` and any `predictions` of an .npz file."""
     arrays = open_arrays(file, ("features", "labels"), ("predictions",))
     predictions = arrays["predictions"].whole() if "predictions" in arrays else None
     return check_vectors(str(file.path), arrays["features"], arrays["labels"].whole(), predictions)
@@ -146,7 +147,7 @@ def per_item(name: str, values: Any, items: int, layout: str) -> tuple[str, ...]
 
 def feature_set(vectors: Vectors, dataset: DatasetSettings) -> FeatureSet:
     """The vectors that stay once their labels are named, merged and capped."""
-    labelling = label_items(vectors.labels, Naming.of(dataset), dataset, "item {}".format)
+    labelling = label_items(vectors.labels, dataset, "item {}".format)
     kept, notices = labelling.kept, vectors.notices + labelling.notices
     answers = None
     if vectors.predictions is not None:

@@ -84,9 +84,10 @@ class Labelling:
 
 
 def label_items(
-    written: Sequence[str], naming: Naming, dataset: DatasetSettings, place: Callable[[int], str]
+    written: Sequence[str], dataset: DatasetSettings, place: Callable[[int], str]
 ) -> Labelling:
     """The classes after naming, merging, dropping and capping. `place` words an item's origin."""
+    naming = Naming.of(dataset)
     names = {label: naming.name(label) for label in dict.fromkeys(written)}
     present, merges = set(names.values()), naming.merges
     plain = {label: _plain(label) for label in names}
@@ -109,10 +110,10 @@ def label_items(
     _check_classes(labels, notices, present)
     notices += _likely_slips(labels, naming, present)
     index = {name: labels.index(label) for name, label in classes.items()}
-    gold = np.array([index.get(names[label], -1) for label in written])
+    gold = np.array([index.get(names[label], NO_ANSWER) for label in written])
     kept, cap = capped(gold, dataset)
     words = tuple(sorted({*labels, *map(shown.__getitem__, classes)}))
-    unlabelled = int((gold < 0).sum())
+    unlabelled = int((gold == NO_ANSWER).sum())
     return Labelling(kept, labels, gold[kept], (*notices, *cap), naming, unlabelled, words)
 
 
@@ -225,7 +226,7 @@ def capped(gold: np.ndarray, dataset: DatasetSettings) -> tuple[np.ndarray, tupl
         for label in range(gold.max() + 1)
     ]
     kept = np.sort(np.concatenate([sample[: dataset.max_per_class] for sample in samples]))
-    count = np.count_nonzero(gold >= 0)
+    count = np.count_nonzero(gold != NO_ANSWER)
     notice = (
         f"{key('max_per_class')}={dataset.max_per_class} keeps {len(kept):,} of {count:,} items."
     )

@@ -7,11 +7,12 @@ from functools import cache
 from affexp.data.files import BUNDLED
 from affexp.data.spelling import caseless
 from affexp.data.word_forms import is_listed, listed_forms
+from affexp.data.words import UNSPACED
 
 MASK = "___"
 _LETTER = r"[^\W\d_]"
 _WORD = re.compile(f"{_LETTER}+")
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = re.compile(UNSPACED)
 # An ending that comes off a label, and what may stand in its place.
 _ENDINGS = (
     *(("iness", "y"), ("ness", ""), ("ment", ""), ("ied", "y"), ("ful", ""), ("istic", "ist")),

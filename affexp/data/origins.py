@@ -30,8 +30,8 @@ class Origins:
         )
 
 
-def unused_name(name: str, taken: Collection[str]) -> str:
-    """The name of a source's column, with `source_` before it where it would collide."""
+def unused_name(name: str, taken: Collection[str], prefix: str = "source_") -> str:
+    """A column's name, with the prefix before it where it would collide."""
     while name in taken:
-        name = f"source_{name}"
+        name = prefix + name
     return name

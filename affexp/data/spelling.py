@@ -1,10 +1,9 @@
 """Labels and words: the form in which they are compared, and the one in which they are shown."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-from affexp.data.cells import fold
+from affexp.data.cells import fold, visible
 
 # Capitals lose Turkish i's dot or its absence, and Greek's accents.
 _LOST_IN_CAPITALS = str.maketrans("ıάέήίόύώ", "iαεηιουω")
@@ -31,6 +30,5 @@ def spellings(written: Iterable[str]) -> dict[str, str]:
 
 def lower_case(word: str, turkish: bool = False) -> str:
     """The word as its language writes it in lower case, with plain spacing."""
-    plain = unicodedata.normalize("NFKC", word.replace("\ufeff", "").replace("\u200b", ""))
-    dotted = plain.replace("I", "ı" if turkish else "I").replace("İ", "i")
+    dotted = visible(word).replace("I", "ı" if turkish else "I").replace("İ", "i")
     return " ".join(dotted.lower().split())

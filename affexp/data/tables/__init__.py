@@ -14,8 +14,9 @@ from affexp.data.tables.table import Column, Table
 from affexp.data.tables.workbook import read_workbook
 from affexp.errors import AffexpError
 
-__all__ = ["Column", "Table", "read_table"]
+__all__ = ["JSON_SUFFIXES", "Column", "Table", "read_table"]
 
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _UNREAD = {".xls", ".ods", ".numbers", ".gz", ".zip", ".npz", ".npy", ".pkl", ".feather", ".arrow"}
 
 
@@ -33,6 +34,6 @@ def read_table(file: File, columns: Sequence[Column], bad_rows: Policy = None) -
     if suffix in (".xlsx", ".xlsm"):
         return read_workbook(file.path, columns)
     text, notices = read_text(file)
-    if suffix in (".json", ".jsonl", ".ndjson"):
+    if suffix in JSON_SUFFIXES:
         return parse_records(source, text, bad_rows).noting(*notices)
     return parse_delimited(source, text, columns, bad_rows).noting(*notices)
