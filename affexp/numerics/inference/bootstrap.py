@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from affexp.numerics.inference.permutation import batches
+
 CHUNK_ENTRIES = 2**22
 
 
@@ -14,9 +16,8 @@ def group_weights(groups: np.ndarray, draws: int, seed: int) -> Iterator[np.ndar
     """
     names, group = np.unique(groups, return_inverse=True)
     count, generator = len(names), np.random.default_rng(seed)
-    step = max(1, CHUNK_ENTRIES // len(group))
-    for start in range(0, draws, step):
-        drawn = generator.integers(count, size=(min(step, draws - start), count))
+    for batch in batches(draws, len(group), CHUNK_ENTRIES):
+        drawn = generator.integers(count, size=(batch.stop - batch.start, count))
         drawn += count * np.arange(len(drawn))[:, None]
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).astype(np.float32)
         yield counts.reshape(drawn.shape).take(group, axis=1)

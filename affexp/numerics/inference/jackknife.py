@@ -81,19 +81,10 @@ class Groups:
         p = 2 * stdtr(freedom, (1 - 2 * score.value) * trials**0.5)
         return Estimate(score.value, low, high, min(p, 1.0))
 
-    def _error(self, score: Score) -> tuple[float, float]:
-        """The standard error and its degrees of freedom: with `tails`, Satterthwaite's."""
-        squares, freedom = deviations(score.left_out) ** 2, self.freedom
-        variance = max(float(squares.sum()), ROUNDING**2)
-        if self._tails:
-            unevenness = float(squares @ squares) / variance**2 - 1 / len(squares)
-            freedom = min(freedom, 2 / max(unevenness, ROUNDING))
-        return variance**0.5 * self._widening, freedom
-
     def estimate_r(self, score: Score) -> Estimate:
         """The interval of a correlation, through Fisher's z: near 1, r varies less than below."""
         value, left_out = (
-            np.arctanh(np.clip(r, -_ALMOST_1, _ALMOST_1)) for r in vars(score).values()
+            np.arctanh(np.clip(r, -_ALMOST_1, _ALMOST_1)) for r in (score.value, score.left_out)
         )
         z = self.estimate(Score(float(value), left_out))
         return Estimate(score.value, float(np.tanh(z.low)), float(np.tanh(z.high)), z.p)
@@ -133,6 +124,15 @@ class Groups:
         inside = (wins(by_group, positive) - (wrong.cumsum() - wrong)[group]) * positive
         left = won[positive].sum() - np.bincount(group, won - inside)
         return Score(auc(scores, positive), left / self.pairs_left(positive))
+
+    def _error(self, score: Score) -> tuple[float, float]:
+        """The standard error and its degrees of freedom: with `tails`, Satterthwaite's."""
+        squares, freedom = deviations(score.left_out) ** 2, self.freedom
+        variance = max(float(squares.sum()), ROUNDING**2)
+        if self._tails:
+            unevenness = float(squares @ squares) / variance**2 - 1 / len(squares)
+            freedom = min(freedom, 2 / max(unevenness, ROUNDING))
+        return variance**0.5 * self._widening, freedom
 
 
 def wilson(value: float, pull: float) -> tuple[float, float]:

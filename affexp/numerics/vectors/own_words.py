@@ -30,16 +30,13 @@ def own_word_p(shifts: np.ndarray, random: np.ndarray, draws: int, seed: int) ->
     than a random one.
     """
     draw, words = np.random.default_rng(seed), np.arange(len(shifts))
-    nulls = []
-    for matrix, rows in (
-        (random, draw.integers(len(random), size=(draws, len(words)))),
-        (shifts, shuffles(len(words), draws, draw)),
-    ):
-        # Centring shrinks the entries of a matrix with few rows.
-        entries = specific(matrix) * np.sqrt(len(matrix) / (len(matrix) - 1))
-        nulls.append(entries[rows, words].mean(axis=1))
-    observed = np.diagonal(entries).mean()
-    return float(max(p_value(observed, null) for null in nulls))
+    # Centring shrinks the entries of a matrix with few rows.
+    own, others = (specific(one) * np.sqrt(len(one) / (len(one) - 1)) for one in (shifts, random))
+    nulls = (
+        others[draw.integers(len(random), size=(draws, len(words))), words],
+        own[shuffles(len(words), draws, draw), words],
+    )
+    return float(max(p_value(np.diagonal(own).mean(), null.mean(axis=1)) for null in nulls))
 
 
 def each_word_p(shifts: np.ndarray, random: np.ndarray) -> np.ndarray:
