@@ -46,24 +46,17 @@ class Verdict:
 class Findings:
     """What an analysis has found, as plain values.
 
-    Parameters
-    ----------
-    metrics
-        Numbers by name. One that is undefined is left out, never NaN.
-    series
-        Per-layer numbers: name -> layer -> value.
-    tables, files
-        DataFrames and bytes, which the run's folder holds under their names.
-    omitted
-        Why a metric, or a family of them, is left out.
-    statements
-        Remarks on the results, in plain words.
-    verdicts
-        The claims that were put to a test.
+    Args:
+        metrics: Numbers by name. One that is undefined is left out, never NaN.
+        series: Per-layer numbers: name -> layer -> value.
+        tables: DataFrames, which the run's folder holds under their names.
+        omitted: Why a metric, or a family of them, is left out.
+        statements: Remarks on the results, in plain words.
+        files: Bytes, which the run's folder holds under their names.
+        verdicts: The claims that were put to a test.
 
-    Examples
-    --------
-    >>> Findings(metrics={"norm/mean": 3.2}, series={"norm": {0: 1.4, 1: 5.0}})
+    Example:
+        Findings(metrics={"norm/mean": 3.2}, series={"norm": {0: 1.4, 1: 5.0}})
     """
 
     metrics: dict[str, float] = field(default_factory=dict)

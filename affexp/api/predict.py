@@ -95,7 +95,7 @@ def _checked(texts: Iterable[str]) -> list[str]:
 
 
 def _read(prompted: PromptedModel, texts: set[str]) -> Iterator[tuple[str, "BatchOutput"]]:
-    """One text at a time, since a batch's rounding would tie each result to the other texts."""
+    """Each text with the model's output, read alone: a batch's rounding would tie it to others."""
     if not texts:
         return
     reader, cut = prompted.reader(), 0

@@ -51,11 +51,13 @@ class EmotionScorer:
         }
 
     def is_whole(self, held_out: Row | None) -> bool:
+        """Whether a text's held-out row lacks nothing, so that the model need not read it."""
         return held_out is not None
 
     def score(
         self, prompted: PromptedModel, text: str, reading: "BatchOutput", held_out: Row | None
     ) -> Row:
+        """A text's cells under `columns`: its held-out row, or else from the model's output."""
         if held_out is not None:
             return held_out
         predictor = self.predictor
@@ -97,7 +99,7 @@ class RatingScorer:
 
 
 def read_scorers(folder: Path) -> list[EmotionScorer | RatingScorer]:
-    """Those that the folder holds, of any format so far."""
+    """A scorer for each predictor that a run's folder holds, whatever its format."""
     kinds: dict[str, tuple[Any, Any]] = {
         of_emotions.STEM: (EmotionScorer, of_emotions.FORMATS),
         of_ratings.STEM: (RatingScorer, of_ratings.FORMATS),

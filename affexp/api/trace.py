@@ -18,7 +18,7 @@ from affexp.study.extraction import PromptedModel
 if TYPE_CHECKING:
     from affexp.lm.passages import Passage
 
-Place = str | os.PathLike[str]
+Folder = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +34,11 @@ class Tracer:
         cls,
         vectors: EmotionVectors,
         sources: Mapping[str, str | Chat],
-        model: Place | None,
+        model: Folder | None,
         device: str,
         trust_remote_code: bool,
     ) -> "Tracer":
-        """Loads the model. `sources` holds each text or chat under the name of its place."""
+        """The tracer of `sources`, each under the name of its place. This loads the model."""
         if vectors.source is None:
             raise AffexpError(
                 "These vectors come from ready-made features, so there is no model to read a text. "
@@ -77,12 +77,12 @@ class Tracer:
 
 
 def trace_emotions(
-    folder: Place,
+    folder: Folder,
     text: str | Sequence[Mapping[str, str]],
     *,
     layer: int | None = None,
     template: bool = False,
-    model: Place | None = None,
+    model: Folder | None = None,
     device: str = "auto",
     trust_remote_code: bool = False,
 ) -> pd.DataFrame:

@@ -79,7 +79,7 @@ def _axis_column(axis: str) -> Column:
 
 
 def _table(file: File, columns: tuple[Column, ...]) -> Table:
-    """ANEW 1999 repeats every word for men and for women. Only all subjects' ratings count."""
+    """The file's table, without the sections in which ANEW 1999 repeats it for men and women."""
     if file.path.suffix.lower() not in (".txt", ".tsv", ".csv"):
         return read_table(file, columns)
     text, *sections = _SECTION.split(read_text(file)[0])

@@ -107,7 +107,7 @@ def coverage(norms: Sequence[MatchedNorms], labels: Sequence[str]) -> tuple[str,
 
 
 def _match(name: str, lexicon: Lexicon, words: dict[str, str]) -> MatchedNorms:
-    """A published set's first entry for a word counts. The user's own must not be in doubt."""
+    """Each label's rating. A published set's first entry counts; the user's must agree."""
     ratings, entries = {}, lexicon.entries
     for label, wanted in words.items():
         if word := next((form for form in _forms(wanted) if form in entries), None):

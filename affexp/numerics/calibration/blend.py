@@ -24,7 +24,10 @@ class Blend:
     score_scale: np.ndarray
 
     def apply(self, layers: Iterable[np.ndarray], scores: np.ndarray) -> np.ndarray:
-        """`layers` yields items x width arrays, one at a time; `scores` may have no columns."""
+        """The readout's input, with a row for each item.
+
+        `layers` yields items x width arrays, one at a time; `scores` may have no columns.
+        """
         width, count = self.centres.shape[1], self.bands.max() + 1
         x = np.zeros((len(scores), count * width + scores.shape[1]), np.float32)
         *sums, tail = np.split(x, width * np.arange(1, count + 1), axis=1)

@@ -40,8 +40,9 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Calibrator:
-    """`pool` joins the readouts and the labels' `shares` into a posterior of the gold label.
+    """The fitted step from `Evidence` to a calibrated confidence.
 
+    `pool` joins the readouts and the labels' `shares` into a posterior of the gold label.
     `logistic` weighs the answer's posterior against the other evidence, and `link` turns its
     log-odds into calibrated ones.
     """

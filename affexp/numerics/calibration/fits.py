@@ -14,6 +14,8 @@ _SLIGHT_PENALTY = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Logistic:
+    """A fitted logistic regression."""
+
     weights: np.ndarray
     intercept: float
 

@@ -38,14 +38,14 @@ def fit_readouts(
 
 
 def _penalty(squares: np.ndarray, items: int) -> float:
-    """`squares` holds each centred column's sum of squares. Constant rows need any penalty."""
+    """The penalty, from each centred column's sum of `squares`. Constant rows need one too."""
     return max(SHRINKAGE * float(squares.sum()) / items, 1e-3)
 
 
 def _solve_dense(
     x: np.ndarray, targets: np.ndarray, blocks: np.ndarray, unions: Sequence[Sequence[int]]
 ) -> Iterator[np.ndarray]:
-    """Each block's scatter is computed once, as that takes most of the time."""
+    """Each union's weights. A block's scatter is computed once, as that takes most of the time."""
     scatters = {}
     for block in set().union(*unions):
         rows = x[blocks == block]

@@ -20,6 +20,8 @@ SEARCH_RANK = 2
 
 @dataclass(frozen=True, eq=False)
 class Isomap:
+    """The map of the `geodesics` through the graph of `k` nearest neighbours."""
+
     k: int
     geodesics: np.ndarray
     embedding: Embedding

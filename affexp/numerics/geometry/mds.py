@@ -10,8 +10,9 @@ from affexp.numerics.inference.permutation import ROUNDING
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """`eigenvalues[..., n]` fall and keep their sign; `coordinates[..., n, :r]` is the rank-r map.
+    """The maps of every rank that classical MDS gives.
 
+    `eigenvalues[..., n]` fall and keep their sign; `coordinates[..., n, :r]` is the rank-r map.
     The axis of an eigenvalue that is not positive is all zeros.
     """
 

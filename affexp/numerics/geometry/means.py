@@ -13,8 +13,9 @@ _LARGEST_RATIO = 1e3
 
 @dataclass(frozen=True, eq=False)
 class FoldMeans:
-    """`means` is folds x classes x width, and `counts` folds x classes. `scale` is the noise unit.
+    """Each class's mean vector in each fold.
 
+    `means` is folds x classes x width, and `counts` folds x classes. `scale` is the noise unit.
     `outliers` counts the items that were pulled in before the means were taken.
 
     Slopes are folds x classes x classes: how row i of a Gram matrix moves when class i's mean
@@ -41,11 +42,12 @@ class FoldMeans:
         return means @ means.T
 
     def gram_slopes(self) -> tuple[np.ndarray, np.ndarray]:
-        """That Gram matrix and its slopes, which hold the noise unit fixed."""
+        """The matrix of `gram`, and its slopes, which hold the noise unit fixed."""
         errors = _as_errors((self.means - self.means.mean(axis=0)) / self.scale)
         return self.gram(), errors @ self.normalised().mean(axis=0).T
 
     def crossnobis(self) -> np.ndarray:
+        """The cross-validated distances between the classes, in noise units."""
         return np.sqrt(squared_distances(self.gram()))
 
     def cosine(self) -> np.ndarray:
@@ -73,7 +75,10 @@ class FoldMeans:
 
 
 def fold_means(vectors: np.ndarray, members: Sequence[np.ndarray], folds: np.ndarray) -> FoldMeans:
-    """Every class needs an item in every fold. The scale is the pooled deviation within classes."""
+    """The mean of each class's `members` in each fold, which must hold an item of every class.
+
+    The scale is the pooled deviation within classes.
+    """
     names = np.unique(folds[members[0]])
     means = np.empty((len(names), len(members), vectors.shape[1]))
     counts, squares, outliers = np.empty(means.shape[:2]), np.zeros(vectors.shape[1]), 0
@@ -92,7 +97,7 @@ def fold_means(vectors: np.ndarray, members: Sequence[np.ndarray], folds: np.nda
 
 
 def squared_distances(gram: np.ndarray) -> np.ndarray:
-    """Of the points behind `gram[..., n, n]`, clipped at 0."""
+    """The squared distances of the points behind `gram[..., n, n]`, clipped at 0."""
     lengths = np.diagonal(gram, axis1=-2, axis2=-1)
     return np.maximum(lengths[..., None] + lengths[..., None, :] - (gram + gram.mT), 0)
 
@@ -107,5 +112,5 @@ def redrawn_grams(grams: np.ndarray, slopes: np.ndarray, signs: np.ndarray) -> n
 
 
 def _as_errors(residuals: np.ndarray) -> np.ndarray:
-    """Scaled so that their sum under random signs varies as the mean of the folds does."""
+    """The residuals, scaled so that their sum under random signs varies as the folds' mean does."""
     return residuals / np.sqrt(len(residuals) * (len(residuals) - 1))

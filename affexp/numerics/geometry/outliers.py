@@ -29,7 +29,7 @@ def without_outliers(x: np.ndarray) -> np.ndarray:
 
 
 def _outliers(rows: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Their indices, and where they go."""
+    """The indices of the outliers among `rows`, and where they are pulled in to."""
     centre = np.median(sample, axis=0)
     # In each dimension's own units, or a few massive dimensions would hide all others.
     spread = np.quantile(np.abs(sample - centre), 0.9, axis=0, method="lower")

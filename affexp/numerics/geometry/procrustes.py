@@ -9,8 +9,9 @@ from affexp.numerics.inference.permutation import ROUNDING, batches, corrected_p
 
 @dataclass(frozen=True, eq=False)
 class AlignmentTest:
-    """Each field is 3 x maps: the fit's R², then Pearson r on the target's first and second axis.
+    """How well some maps fit a target, with permutation p-values.
 
+    Each field is 3 x maps: the fit's R², then Pearson r on the target's first and second axis.
     NaN marks what is undefined: all three where the points coincide, and r on a flat axis.
     """
 
@@ -26,7 +27,7 @@ def procrustes_r2(points: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def procrustes_turn(points: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The orthogonal R of that fit, [..., 2, 2]. The identity where all fits are alike."""
+    """The orthogonal R of `procrustes_r2`, [..., 2, 2]; the identity where all fits are alike."""
     _, turn = _best_turn(np.einsum("...ni,...nj->ij...", _unit(points), _unit(target)))
     turn = np.moveaxis(turn, (0, 1), (-2, -1))
     return np.where(np.isnan(turn), np.eye(2), turn)

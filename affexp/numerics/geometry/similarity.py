@@ -11,7 +11,10 @@ from affexp.numerics.inference.permutation import batches, canonical_order, p_va
 
 @dataclass(frozen=True, eq=False)
 class SimilarityTest:
-    """Each field is first matrices x second matrices, and NaN where either has equal entries."""
+    """Spearman's rho between two stacks of matrices, with Mantel's p-values.
+
+    Each field is first matrices x second matrices, and NaN where either has equal entries.
+    """
 
     rho: np.ndarray
     p: np.ndarray

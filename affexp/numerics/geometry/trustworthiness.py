@@ -7,7 +7,7 @@ from affexp.numerics.inference.permutation import ROUNDING
 
 
 def trustworthiness(distances: np.ndarray, points: np.ndarray, neighbors: int) -> np.ndarray:
-    """Of the maps `points[..., n, r]` against `distances[..., n, n]`, for n of at least 3.
+    """The trustworthiness of the maps `points[..., n, r]` of `distances[..., n, n]`, for n ≥ 3.
 
     `neighbors` is lowered to stay under n / 2. The value is the mean over all ways to break ties,
     so it ignores the order of the points.

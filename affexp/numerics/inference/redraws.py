@@ -37,9 +37,10 @@ def pair_errors(
     log_odds: Iterable[Sequence[np.ndarray]],
     cross_validated: bool,
 ) -> PairErrors:
-    """From each pair's test `items` and, for each layer, their `log_odds` of the second class.
+    """The probes' errors on each pair's test `items`, from their `log_odds` in each layer.
 
-    A pair's first half is its first class. An item on the hyperplane counts one half.
+    The odds are of the second class, and a pair's first half is its first class. An item on the
+    hyperplane counts one half.
     """
     sizes = np.array([len(some) for some in items])
     rows, columns = np.repeat(np.arange(len(items)), sizes), np.concatenate(items)
@@ -82,7 +83,7 @@ class Estimate:
     jumps: bool = False
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        """Both must have seen the same draws, and `other` must not have been picked."""
+        """The paired difference. Both must have the same draws, and `other` one candidate."""
         return replace(self, value=self.value - other.value, draws=self.draws - other.draws)
 
     def interval(self, alpha: float, groups: int) -> tuple[float, float]:

@@ -39,7 +39,7 @@ def held_out_predictions(
 def held_out_r(
     grams: np.ndarray, targets: np.ndarray, covariates: np.ndarray | None = None
 ) -> np.ndarray:
-    """Pearson r of those predictions with their target, [..., T]; NaN where they do not vary."""
+    """Pearson r of `held_out_predictions` with their target, [..., T]; NaN if they do not vary."""
     predictions, departures = held_out_predictions(grams, targets, covariates)
     predictions -= predictions.mean(axis=-2, keepdims=True)
     spread = np.sqrt(np.einsum("...nt,...nt->...t", predictions, predictions))

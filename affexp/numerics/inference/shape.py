@@ -53,7 +53,7 @@ class Covariates:
 
 @dataclass(frozen=True, eq=False)
 class LayerTest:
-    """One value for each layer. `p_corrected` is by the maximum statistic."""
+    """A test's statistic and p-values in each layer. `p_corrected` is by the maximum statistic."""
 
     observed: np.ndarray
     p: np.ndarray
@@ -182,7 +182,7 @@ def _test(
     draws: int,
     seed: int,
 ) -> LayerTest:
-    """Against two nulls that all layers share; the larger p-value counts.
+    """Test a statistic against two nulls that all layers share; the larger p-value counts.
 
     Random directions are exact where all classes deviate alike. Random signs keep each class's
     weight in the target, which matters where they do not.
@@ -204,6 +204,6 @@ def _test(
 
 
 def _projector(*columns: np.ndarray) -> np.ndarray:
-    """Onto what these columns leave."""
+    """The projection onto the orthogonal complement of these columns."""
     design = np.column_stack(columns)
     return np.eye(len(design)) - design @ np.linalg.pinv(design, rtol=ROUNDING)

@@ -20,7 +20,10 @@ _CHUNK_COLUMNS = 256
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
-    """`design` is items x predictors. `loadings` turns its products with vectors into means."""
+    """A regression on words and length, as it acts on the means of any vectors.
+
+    `design` is items x predictors. `loadings` turns its products with vectors into means.
+    """
 
     design: sparse.csr_array
     loadings: np.ndarray
