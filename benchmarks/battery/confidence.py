@@ -29,8 +29,8 @@ from benchmarks.battery.confidence_worlds import (
     comments,
     in_layers,
     normal,
-    writers,
 )
+from benchmarks.battery.worlds import supported, writers
 
 CLAIM = confidence.CLAIM
 SCORES = ("auc", "ece", "brier")
@@ -90,7 +90,7 @@ def noisy_vectors(effect: float, writer_count: int | None, index: int) -> dict[s
     truth = _truth("confidence", study, model, fresh.correct)
     for name, other in {"words": rival, "softmax": softmax(fresh.scores, 1).max(axis=1)}.items():
         truth[f"confidence/gain_over_{name}"] = truth["confidence/auc"] - auc(other, fresh.correct)
-    return {CLAIM: found.verdicts[0].supported is True} | _covered(found.metrics, truth)
+    return supported(found) | _covered(found.metrics, truth)
 
 
 def pair_models(writer_count: int | None, index: int) -> dict[str, bool]:
@@ -178,8 +178,7 @@ def _fresh_pairs(
 
 def _claim(sample: Sample) -> dict[str, bool]:
     study = sample.study()
-    found = confidence.evaluate(study, cross_fit(study, sample.observed()))
-    return {CLAIM: found.verdicts[0].supported is True}
+    return supported(confidence.evaluate(study, cross_fit(study, sample.observed())))
 
 
 def _truth(

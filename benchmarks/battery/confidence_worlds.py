@@ -13,12 +13,12 @@ from affexp.analyses.uncertainty.views import Observed
 from affexp.cache import Cache, content_key
 from affexp.data.corpus import Corpus
 from affexp.data.goemotions import goemotions_items
-from affexp.data.norms import load_norms
+from affexp.data.norms import MatchedNorms, load_norms
 from affexp.data.words import TOKENS
-from affexp.settings import make_settings
 from affexp.study.activations import Activations
 from affexp.study.scores import LabelScores
 from affexp.study.stages import Study
+from benchmarks.battery.worlds import DEFAULTS
 
 # 900 to 2,400 comments each. No single word gives these labels away, as "thanks" does gratitude.
 LABELS = ("anger", "approval", "disappointment", "joy")
@@ -96,13 +96,12 @@ class Sample:
             scores=LabelScores(self.scores, 0 * self.gold, bias) if self.scored else None,
             texts=None if self.comments is None else tuple(self.comments.texts),
         )
-        return Study(_defaults()[0], readings, _defaults()[1], Cache.temporary())
+        return Study(DEFAULTS, readings, _norms(), Cache.temporary())
 
 
 @cache
-def _defaults() -> tuple:
-    settings = make_settings()
-    return settings, load_norms(settings.norms, LABELS)
+def _norms() -> tuple[MatchedNorms, ...]:
+    return load_norms(DEFAULTS.norms, LABELS)
 
 
 def normal(draw: Draw, *shape: int) -> np.ndarray:
@@ -114,9 +113,3 @@ def in_layers(make: Callable[[], np.ndarray]) -> np.ndarray:
     shared, own = make(), np.array([make() for _ in LAYER_SCALES])
     mixed = LAYER_CORRELATION**0.5 * shared + (1 - LAYER_CORRELATION) ** 0.5 * own
     return mixed * LAYER_SCALES[:, None, None]
-
-
-def writers(count: int, items: int, draw: Draw) -> np.ndarray:
-    """Each item's writer. The most prolific writes ten times as much as the least."""
-    shares = np.geomspace(10, 1, count)
-    return draw.choice(count, items, p=shares / shares.sum())

@@ -13,9 +13,11 @@ from affexp.analyses.transfer.second import share
 from affexp.study.stages import Study
 from benchmarks.battery.case import Case
 from benchmarks.battery.words import Sample, sample
-from benchmarks.battery.worlds import VALENCE, judge, layers, study_of
+from benchmarks.battery.worlds import VALENCE, judge, layers, study_of, supported, writers
 
 TEXTS, WIDTH, WIDE = 500, 32, 256
+# The busiest writer writes five times as much as the idlest.
+OUTPUT = (1, 5)
 PRESENT, BEYOND_WORDS = "rating valence present", "rating valence beyond words"
 AROUSAL, BEYOND_VALENCE = "rating arousal present", "rating arousal beyond valence"
 CARRIED = ("transfer present", "transfer of valence present")
@@ -69,7 +71,7 @@ def many_curves(texts: Sample, draw: np.random.Generator) -> World:
 
 def groups_alone(count: int, texts: Sample, draw: np.random.Generator) -> World:
     """Each writer has one rating and a style of their own, which have nothing to do with it."""
-    groups = _writers(count, len(texts.corpus.gold), draw)
+    groups = writers(count, len(texts.corpus.gold), draw, OUTPUT)
     vectors = layers(2 * draw.standard_normal((count, WIDTH))[groups], draw)
     ratings = {name: draw.standard_normal(count)[groups] for name in ("valence", "arousal")}
     return vectors, ratings, {"groups": groups, "grouped": True}
@@ -91,7 +93,7 @@ def coverage(index: int, dataset: str = "goemotions") -> dict[str, bool]:
         x, noise = np.split(styles + draw.standard_normal(styles.shape), [WIDTH], axis=1)
         return x.astype(np.float32), x[:, 0] + noise[:, 0]
 
-    groups = _writers(25, len(texts.corpus.gold), draw)
+    groups = writers(25, len(texts.corpus.gold), draw, OUTPUT)
     x, y = written(groups)
     study = _study(texts, ([x], {"valence": y}, {"groups": groups, "grouped": True}), index)
     metrics, (x, y) = judge(study, "ratings")[1].metrics, written(np.arange(5000))
@@ -126,8 +128,7 @@ def carried(kind: str, index: int, dataset: str = "goemotions") -> dict[str, boo
         for items in (np.flatnonzero(side == 0), np.flatnonzero(side == 1))
     )
     names = second.readings.names(second.readings.gold)
-    verdicts = transfer_to(own, share(own, second.readings, names)).verdicts
-    return {one.claim: bool(one.supported) for one in verdicts}
+    return supported(transfer_to(own, share(own, second.readings, names)))
 
 
 def _study(texts: Sample, made: World, seed: int) -> Study:
@@ -139,12 +140,6 @@ def _study(texts: Sample, made: World, seed: int) -> Study:
 
 def _padded(signal: np.ndarray) -> np.ndarray:
     return np.pad(signal, ((0, 0), (0, WIDTH - signal.shape[1])))
-
-
-def _writers(count: int, items: int, draw: np.random.Generator) -> np.ndarray:
-    """Each item's writer. The busiest writes five times as much as the idlest."""
-    shares = np.geomspace(1, 5, count)
-    return draw.choice(count, items, p=shares / shares.sum())
 
 
 _ALL = (PRESENT, BEYOND_WORDS, AROUSAL, BEYOND_VALENCE)

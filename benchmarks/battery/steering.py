@@ -6,7 +6,6 @@ pile up near 0 and 1, and every direction, random or not, has a real effect of i
 
 import os
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -20,12 +19,12 @@ from affexp.analyses.steering.effects import FITTED, RANDOM, effects
 from affexp.api.checks import prepare
 from affexp.settings import make_settings
 from benchmarks.battery.case import Case
+from benchmarks.battery.worlds import DEFAULTS
 
 TOKENS, SURPRISAL = 32, 2.3
 # Of a text's log-odds: the share of the variance that paired samples have in common.
 PAIRED = 0.3
 INTERVALS = ("valence_shift", "cohens_d", "random_shift", "dose")
-_settings = cache(make_settings)
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,8 @@ class World:
     wrecks: float = 0
 
     def __call__(self, index: int) -> dict[str, bool]:
-        draw, settings = np.random.default_rng(index), _settings()
-        strength, count = settings.steering.strength, settings.steering.random_directions
+        draw, steering = np.random.default_rng(index), DEFAULTS.steering
+        strength, count = steering.strength, steering.random_directions
         own = draw.normal(0, self.random_spread, count + 1)
         own[0] = own[0] if self.effect is None else self.effect
         names = [FITTED, *(f"{RANDOM} {number}" for number in range(1, count + 1))]
@@ -66,7 +65,7 @@ class World:
             "surprisal": TOKENS * surprisal.ravel(),
             "score": scores.ravel(),
         }
-        found = effects(pd.DataFrame(texts), (0,), settings)
+        found = effects(pd.DataFrame(texts), (0,), DEFAULTS)
 
         (toward, toward_variance), (away, away_variance) = map(self._moments, (own[0], -own[0]))
         size = (toward - away) / np.sqrt((toward_variance + away_variance) / 2)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -12,14 +12,13 @@ import numpy as np
 from affexp.analyses.vectors import accuracy, components, steering, step
 from affexp.analyses.vectors.extraction import emotion_vectors
 from affexp.api.checks import prepare
-from affexp.cache import Cache
 from affexp.numerics.vectors.contrasts import unit_rows
-from affexp.results import Findings
 from affexp.settings import make_settings
 from benchmarks.battery import words
 from benchmarks.battery.case import Case
 from benchmarks.battery.layouts import CROSSWISE
-from benchmarks.battery.worlds import DEFAULTS, VALENCE, layers, study_of
+from benchmarks.battery.models import tied_llama
+from benchmarks.battery.worlds import DEFAULTS, VALENCE, layers, study_of, supported
 
 ACCURACY, STEERING = accuracy.CLAIM, steering.CLAIM
 IN_VALENCE, IN_AROUSAL = map(components.CLAIM.format, ("valence", "arousal"))
@@ -28,10 +27,6 @@ ALL = (*READING, STEERING)
 TEXTS = 500
 
 Vectors = Callable[[words.Sample, np.random.Generator], list[np.ndarray]]
-
-
-def supported(findings: Findings) -> dict[str, bool]:
-    return {one.claim: bool(one.supported) for one in findings.verdicts}
 
 
 def reading(vectors: Vectors, index: int, shuffle: bool = False) -> dict[str, bool]:
@@ -106,25 +101,13 @@ def untrained(dataset: str, index: int) -> dict[str, bool]:
     """The whole step on an untrained Llama with a real tokenizer and tied embeddings."""
     settings = make_settings(
         index,
-        model={"name": str(_tied_llama().root), "weights": "random", "dtype": "float32"},
+        model={"name": str(tied_llama().root), "weights": "random", "dtype": "float32"},
         dataset=dataset,
         protocol={"preset": "bare", "pooling": "late", "seed": index},
         analysis="vectors",
         vectors={"gguf": False},
     )
     return supported(step.analyse(prepare(settings)))
-
-
-@cache
-def _tied_llama() -> Cache:
-    """Its blocks are weak, so that it passes its input's words on to its output."""
-    from transformers import AutoConfig, AutoTokenizer
-
-    keeper, plain = Cache.temporary(), words._small_llama()[0]
-    changes = {"tie_word_embeddings": True, "initializer_range": 0.05}
-    AutoConfig.from_pretrained(plain, **changes).save_pretrained(keeper.root)
-    AutoTokenizer.from_pretrained(plain).save_pretrained(keeper.root)
-    return keeper
 
 
 _PLANE, _LINE = partial(planted, arousal=2), partial(planted, arousal=0)

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +18,7 @@ from affexp.data.words import TOKENS
 from affexp.settings import make_settings
 from benchmarks.battery.case import Case
 from benchmarks.battery.layouts import CROSSWISE, RATINGS, V
+from benchmarks.battery.models import small_llama, trained_embeddings
 from benchmarks.battery.worlds import (
     DEFAULTS,
     GAINS,
@@ -34,7 +33,6 @@ CLAIMS = tuple(f"{rating} beyond words" for rating in RATINGS)
 WIDTH = 32
 # So many large worlds in a row share their texts and folds, and with them one word regression.
 WORLDS_PER_CORPUS = 20
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +119,7 @@ def world(
 
 def untrained(items: int, index: int) -> dict[str, bool]:
     """A small Llama with random weights and a real tokenizer reads the texts as any model does."""
-    model = {"name": str(_small_llama()[0]), "weights": "random", "dtype": "float32"}
+    model = {"name": str(small_llama().root), "weights": "random", "dtype": "float32"}
     settings = make_settings(index, model=model, protocol={"seed": index})
     study = prepare(settings, sample("goemotions", items, index).corpus)
     return judge(replace(study, cache=Cache.temporary()), "beyond_words")[0]
@@ -129,42 +127,14 @@ def untrained(items: int, index: int) -> dict[str, bool]:
 
 @lru_cache(maxsize=1)
 def _mean_embeddings(texts: Sample) -> np.ndarray:
-    tokenizer, table = _trained_embeddings()
+    tokenizer, table = trained_embeddings()
     ids = tokenizer([f" {text}" for text in texts.corpus.texts])["input_ids"]
     return np.array([table[row].mean(axis=0) for row in ids])
 
 
 @cache
-def _trained_embeddings() -> tuple[Any, np.ndarray]:
-    from transformers import AutoModel, AutoTokenizer
-
-    table = AutoModel.from_pretrained(MODEL).get_input_embeddings().weight
-    return AutoTokenizer.from_pretrained(MODEL), table.detach().float().numpy()
-
-
-@cache
 def _corpus(dataset: str) -> Corpus:
     return load_source(DEFAULTS.dataset.model_copy(update={"name": dataset}))
-
-
-@cache
-def _small_llama() -> tuple[Path, Cache]:
-    """The folder of its config and tokenizer, and what keeps that folder alive."""
-    from transformers import AutoTokenizer, LlamaConfig
-
-    keeper, tokenizer = Cache.temporary(), AutoTokenizer.from_pretrained(MODEL)
-    LlamaConfig(
-        architectures=["LlamaForCausalLM"],
-        vocab_size=len(tokenizer),
-        hidden_size=WIDTH,
-        intermediate_size=2 * WIDTH,
-        num_hidden_layers=3,
-        num_attention_heads=2,
-        # Large enough for the blocks to change the embeddings, as they do in a wide model.
-        initializer_range=0.1,
-    ).save_pretrained(keeper.root)
-    tokenizer.save_pretrained(keeper.root)
-    return keeper.root, keeper
 
 
 CASES = tuple(

@@ -45,6 +45,14 @@ def class_sizes(items: int, rarity: np.ndarray) -> np.ndarray:
     return (items * shares / shares.sum()).round().astype(int)
 
 
+def writers(
+    count: int, items: int, draw: np.random.Generator, output: tuple[float, float] = (10, 1)
+) -> np.ndarray:
+    """Each item's writer. `output` is how much the first writer writes, and how much the last."""
+    shares = np.geomspace(*output, count)
+    return draw.choice(count, items, p=shares / shares.sum())
+
+
 def study_of(
     vectors: list[np.ndarray],
     gold: np.ndarray,
@@ -65,7 +73,12 @@ def study_of(
 def judge(study: Study, *analyses: str) -> tuple[dict[str, bool], Findings]:
     """Whether each claim of these analyses is supported, and all that they find."""
     findings = run_analyses(study, [one for one in ANALYSES if one.name in analyses])
-    return {one.claim: bool(one.supported) for one in findings.verdicts}, findings
+    return supported(findings), findings
+
+
+def supported(findings: Findings) -> dict[str, bool]:
+    """Whether each claim is supported. One that was not tested is not."""
+    return {one.claim: bool(one.supported) for one in findings.verdicts}
 
 
 @cache
