@@ -179,7 +179,7 @@ def _reopened(outcome: Outcome, dataset: DatasetSettings) -> FeatureSet:
     causes = []
     for one in paths:
         try:
-            source = load_vectors(dataset.model_copy(update={"path": one}), bare=True)
+            source = load_vectors(dataset.model_copy(update={"path": one}), annotated=False)
         except AffexpError as error:
             causes.append(str(error))
             continue

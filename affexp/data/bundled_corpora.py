@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from affexp.data.files import BUNDLED
-from affexp.data.items import Groups, Items
+from affexp.data.items import GroupColumn, Items
 from affexp.data.origins import Origins
 
 DEMO_NOTICE = "The demo corpus is model-written and model-labelled. It is only a demonstration."
@@ -22,7 +22,7 @@ def story_items() -> Items:
     """A story for each emotion and topic, grouped by topic."""
     texts, labels, topics = _columns("stories.tsv")
     origins = Origins(np.arange(len(texts)) + 2, None, pd.DataFrame({"topic": topics}).copy)
-    groups = Groups("The stories' topic", topics)
+    groups = GroupColumn("The stories' topic", topics)
     return Items(
         texts, labels, lambda item: f"story {item + 1}", origins, (STORIES_NOTICE,), groups
     )

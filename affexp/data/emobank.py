@@ -8,7 +8,7 @@ import pandas as pd
 
 from affexp.data.cells import cell_text
 from affexp.data.files import File
-from affexp.data.items import Groups, Items
+from affexp.data.items import GroupColumn, Items
 from affexp.data.origins import Origins
 from affexp.data.published import Published
 
@@ -42,7 +42,7 @@ def _read(sentences: File, meta: File) -> Items:
         lambda item: f"sentence {item + 1}",
         Origins(np.arange(2, len(rows) + 2), None, others.copy),
         (notice,),
-        Groups("EmoBank's document", tuple(rows["document"])),
+        GroupColumn("EmoBank's document", tuple(rows["document"])),
         {name.lower(): rows[name].to_numpy(np.float64) for name in "VAD"},
     )
 

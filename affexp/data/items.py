@@ -9,7 +9,7 @@ from affexp.data.origins import Origins
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupColumn:
     """Each item's group as written, which may be private, and its `source` for messages."""
 
     source: str
@@ -28,5 +28,5 @@ class Items:
     place: Callable[[int], str]
     origins: Origins
     notices: tuple[str, ...] = ()
-    groups: Groups | None = None
+    groups: GroupColumn | None = None
     ratings: Mapping[str, np.ndarray] = field(default_factory=dict)

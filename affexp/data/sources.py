@@ -84,11 +84,11 @@ def load_source(dataset: DatasetSettings, section: str = "dataset") -> Corpus | 
         return make_corpus(items, dataset)
 
 
-def load_vectors(dataset: DatasetSettings, *, bare: bool = False) -> FeatureSet:
-    """The vectors in the file of `dataset.path`; if `bare`, without its `texts` and `groups`."""
+def load_vectors(dataset: DatasetSettings, *, annotated: bool = True) -> FeatureSet:
+    """The vectors in the file of `dataset.path`; if `annotated`, with its texts and groups."""
     file = find_file(key("path"), dataset.path)
     vectors = read_eeg(file) if dataset.name == "eeg" else read_vectors(file)
-    if dataset.name != "eeg" and not bare:
+    if dataset.name != "eeg" and annotated:
         vectors = with_texts_and_groups(vectors, str(file.path), **stored_texts_and_groups(file))
     return replace(feature_set(vectors, dataset), path=str(file.path))
 

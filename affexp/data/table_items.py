@@ -10,7 +10,7 @@ from affexp.data import limits
 from affexp.data.cells import cell_text, listing
 from affexp.data.columns import CorpusColumns
 from affexp.data.files import File
-from affexp.data.items import Groups, Items
+from affexp.data.items import GroupColumn, Items
 from affexp.data.one_hot import one_hot_labels
 from affexp.data.origins import Origins
 from affexp.data.other_columns import other_columns, stacked
@@ -73,7 +73,7 @@ def table_items(tables: Iterable[Table], columns: CorpusColumns) -> Items:
         lambda item: "{}, {} {}".format(*places[item]),
         origins,
         tuple(notices),
-        Groups(f"{group.setting}={group.chosen}", tuple(groups)) if group else None,
+        GroupColumn(f"{group.setting}={group.chosen}", tuple(groups)) if group else None,
         {name: np.concatenate(parts) for name, parts in ratings.items()},
     )
 
