@@ -24,10 +24,8 @@ def describe_run(outcome: Outcome) -> list[str]:
     warnings = [as_text(notice) for notice in outcome.notices if DEMO_MARK in notice]
     if not verdicts:
         return [*warnings, *map(as_text, outcome.findings.statements)]
-    rows = ["| Claim | Norms | Verdict | Evidence |", "|---|---|---|---|"]
-    for verdict in verdicts:
-        cells = (verdict.claim, verdict.norms, verdict.word, verdict.evidence)
-        rows.append(f"| {' | '.join(map(as_text, cells))} |")
+    # A list, since MLflow draws a table with no space between its columns.
+    rows = [f"- {as_text(str(verdict))}" for verdict in verdicts]
     return [" ".join(_in_short(verdicts)) or "No claim was tested.", *warnings, "\n".join(rows)]
 
 

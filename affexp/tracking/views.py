@@ -14,13 +14,15 @@ from affexp.tracking.status import RunStatus, now
 # Alignment, eigengaps, trustworthiness and uncertainty, each with its column's width in pixels.
 # MLflow prints every digit, so a narrow column would hide the exponent of a tiny number.
 _MAIN_METRICS = {
-    **{f"alignment/{norms}/best_p_corrected": 176 for norms in NORMS_SETS},
+    **{f"alignment/{norms}/best_p_corrected": 176 for norms in NORMS_SETS if norms != "glasgow"},
     "spectrum/eigengap_layers": 176,
     "isomap/trust_gain_1": 176,
     "uncertainty/auc": 116,
     "uncertainty/ece": 116,
+    # Last, so that beside the user's own norms it pushes no family out of the window.
+    "alignment/glasgow/best_p_corrected": 240,
 }
-_RUN_NAME = "tags.`mlflow.runName`"
+_RUN_NAME = "attributes.`Run Name`"
 ALL_RUNS = "affexp"
 
 

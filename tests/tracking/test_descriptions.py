@@ -9,10 +9,10 @@ def test_verdicts_come_first_and_an_untested_claim_is_not_called_not_shown():
         Verdict("steering", None, "add steering"),
     )
     notices = ("Kept 6 classes.", "The corpus is model-written.")
-    first, warning, table = describe_run(Outcome(Findings(verdicts=verdicts), {}, {}, notices))
+    first, warning, listed = describe_run(Outcome(Findings(verdicts=verdicts), {}, {}, notices))
     assert first == "Supported: valence (anew). Not shown: valence (glasgow)."
     assert warning == notices[1]
-    assert table.endswith("| steering |  | not tested | add steering |")
+    assert listed.endswith("\n- Steering is not tested: add steering.")
 
 
 def test_a_long_description_is_cut_between_words_and_keeps_its_links():
