@@ -21,7 +21,8 @@ CAVEAT = (
 )
 NOISY_MAP = "Noise in a map lowers its R² too, so a difference in R² need not be one of layout."
 # A claim with its norms; and for each finished job whether it is supported, or None if not tested.
-Claim, States = tuple[str, str], tuple[bool | None, ...]
+Claim = tuple[str, str]
+States = tuple[bool | None, ...]
 
 _MOST_DIFFERENCES, _LONGEST_ASIDE = 3, 120
 # "Dimensions hold" would suggest that the jobs agree in their count.

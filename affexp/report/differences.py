@@ -103,8 +103,8 @@ def neighbours(swept: Sequence[Swept]) -> Iterator[tuple[int, int, list[str]]]:
         sets = [frozenset(np.flatnonzero(row)) for row in np.unique(codes != own, axis=0)]
         nearest.append({one for one in sets if one and not any(s and s < one for s in sets)})
     lines: dict[tuple[object, ...], list[int]] = {}
-    for index, sets in enumerate(nearest):
-        for places in sorted(map(sorted, sets)):
+    for index, least in enumerate(nearest):
+        for places in sorted(map(sorted, least)):
             rest = tuple(np.delete(codes[index], places))
             lines.setdefault((tuple(keys[place] for place in places), rest), []).append(index)
     for (differing, _), members in sorted(lines.items(), key=lambda line: str(line[0][0])):

@@ -2,6 +2,7 @@
 
 import math
 from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ def draw_curves(table: pd.DataFrame) -> Figure:
     """
     names = list(table["line"].unique())
     letters = dict(zip(names, ascii_uppercase, strict=False))
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         name: {"color": colour(index % len(PALETTE)), "linestyle": DASHES[index // len(PALETTE)]}
         for index, name in enumerate(names)
     }
