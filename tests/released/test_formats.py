@@ -70,6 +70,10 @@ def test_cached_readings_are_used_and_no_model_loads(folder, dtype, monkeypatch)
     # The answers come from the stored label scores, and the cosines from the stored vectors.
     for name in ("predictions", "dissimilarity"):
         assert_holds(result.tables[name], stored(folder, f"{name}.csv"))
+    part = affexp.analyse(
+        pd.read_csv("texts.csv")[:200:-1], **sections | {"analysis": {"steps": []}}
+    )
+    np.testing.assert_array_equal(part.activations(1), result.activations(1)[:200:-1])
     sections["protocol"]["pooling"] = "last"
     with pytest.raises(LoadedError):
         affexp.analyse("texts.csv", **sections)

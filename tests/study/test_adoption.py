@@ -1,5 +1,6 @@
 """Readings of format 1 are used where they lie. tests/released/ holds some that 0.1.0 wrote."""
 
+import json
 import os
 import shutil
 import sys
@@ -71,6 +72,17 @@ def test_a_damaged_shard_is_read_again_and_a_saved_run_finds_both_parts(counting
     assert counting.read(texts)[1] == texts[1024:]
     saved, _ = recorded_readings(former.key, texts, DEPTH, Cache(), lambda: False)
     np.testing.assert_array_equal(saved.layer(2), values(texts, 2))
+
+
+def test_what_the_model_wrote_is_served_where_format_1_holds_it(counting):
+    options = {"protocol": {"answer": "generate"}}
+    key = counting.extraction(TEXTS, **options).entry.key
+    former = counting.store_as_released(TEXTS, key=key)
+    assert counting.read(TEXTS, **options)[0].written is None
+    written = np.frombuffer(json.dumps(TEXTS).encode(), np.uint8)
+    former.write("shard-00000", former.read("shard-00000") | {"written": written})
+    found, read = counting.read([TEXTS[4], "new", TEXTS[1]], **options)
+    assert read == ["new"] and found.written == (TEXTS[4], "NEW", TEXTS[1])
 
 
 def test_a_read_only_cache_of_format_1_is_served(counting):

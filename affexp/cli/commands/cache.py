@@ -13,7 +13,7 @@ from itertools import groupby
 
 from rich.console import Console
 from rich.filesize import decimal
-from rich.table import Table
+from rich.table import Column, Table
 
 from affexp.cache import Cache, Entry
 from affexp.cache.upkeep import Stored, stored_entries
@@ -52,9 +52,13 @@ def _manage(remove: str | None = None, older_than: str | None = None) -> None:
         raise AffexpError(
             f"Cannot prune the cache in {cache.root}: {error}. That takes the right to write to it."
         ) from None
-    print(f"Removed {len(removed)} entries, {decimal(sum(entry.size for entry in removed))}.")
+    print(f"Removed {_count(removed)}, {decimal(sum(entry.size for entry in removed))}.")
     if len(removed) < len(entries):
         print(f"Left {len(entries) - len(removed)} that a running job is writing.")
+
+
+def _count(entries: list[Stored]) -> str:
+    return "1 entry" if len(entries) == 1 else f"{len(entries)} entries"
 
 
 def _holds(entry: Entry) -> str:
@@ -69,7 +73,8 @@ def _holds(entry: Entry) -> str:
 
 
 def _list(entries: list[Stored], cache: Cache) -> None:
-    table = Table("Kind", "Key", "Holds", "Size", "Last used", box=None)
+    holds = Column("Holds", overflow="fold")
+    table = Table("Kind", "Key", holds, "Size", "Last used", box=None)
     for kind, group in groupby(entries, key=lambda entry: entry.kind):
         found = list(group)
         for some in [[entry] for entry in found] if kind == KIND else [found]:
@@ -77,7 +82,7 @@ def _list(entries: list[Stored], cache: Cache) -> None:
             table.add_row(
                 kind,
                 some[0].entry.key[:_SHOWN_KEY] if single else "",
-                _holds(some[0].entry) if single else f"{len(some)} entries",
+                _holds(some[0].entry) if single else _count(some),
                 decimal(sum(entry.size for entry in some)),
                 f"{max(entry.used for entry in some):%Y-%m-%d}",
             )
