@@ -49,8 +49,10 @@ class Backlog:
         """Note the texts of this job. Trouble with the cache is left for the job to report."""
         settings = study.settings
         sections = {"model", "dataset", "transfer", "prompt", "protocol", "steering"}
-        analysis = {"analysis": {"layers", "steps", "match_models"}}
-        job = settings.model_dump_json(include=dict.fromkeys(sections, True) | analysis)
+        job = content_key(
+            settings.model_dump_json(include=sections),
+            settings.analysis.model_dump_json(include={"layers", "steps", "match_models"}),
+        )
         if not isinstance(study.source, Corpus):
             return
         with suppress(AffexpError):
