@@ -15,6 +15,7 @@ from affexp.data.corpus import Corpus
 from affexp.lm.forward import Task
 from affexp.lm.packed import packed_length
 from affexp.lm.reader import Reader
+from affexp.lm.sites import watching
 from affexp.lm.workers import across_cores
 from affexp.settings import Settings
 from affexp.study.extraction import Extraction, PromptedModel
@@ -30,7 +31,7 @@ class Timed:
 
     `speed` is in items a second, and `items` are the same prompts for the baselines. A prompt has
     `own_tokens` after its prefix, on average. `gaps` holds the largest relative distance of a few
-    items from a plain pass, in each layer but the model's last, which transformers normalises.
+    items from a plain pass, in each layer that is read.
     """
 
     reader: Reader
@@ -58,16 +59,23 @@ def time_affexp(settings: Settings, corpus: Corpus) -> Timed:
     """Time the reading stage, with its tokenising and its writing of the cache."""
     with fresh_extraction(settings, corpus) as (reader, extraction):
         elapsed, readings = seconds(extraction.readings)
-        layers = min(reader.shape[0], reader.depth - 1)
-        ours = np.stack([readings.layer(i)[:_CHECKED].copy() for i in range(layers)])
+        ours = np.stack([readings.layer(i)[:_CHECKED].copy() for i in range(reader.shape[0])])
     prompts = [reader.prompter.prompt(text) for text in corpus.texts]
     spans = [prompt.pooled(settings.protocol.pooling) for prompt in prompts]
     items = [(p.ids, span.start, span.stop) for p, span in zip(prompts, spans, strict=True)]
-    theirs = states_only(reader.task.model.network, items[:_CHECKED])[:layers, :, 0].numpy()
+    theirs = np.stack([_plain_means(reader.task, item) for item in items[:_CHECKED]], axis=1)
     own_tokens = float(np.mean([packed_length(reader.task, p, p.text.start) for p in prompts]))
     # A copy of a text is not read again.
     speed = len(set(corpus.texts)) / elapsed
     return Timed(reader, items, own_tokens, speed, relative_gaps(ours, theirs).max(1))
+
+
+def _plain_means(task: Task, item: Item) -> np.ndarray:
+    """One item's vectors from hooks, since each architecture has its own `hidden_states`."""
+    (_, start, stop), states = item, []
+    with watching(task.sites, lambda _, hidden: states.append(hidden[0, start:stop].float().cpu())):
+        states_only(task.model.network, [item])
+    return torch.stack(states).mean(dim=1).numpy()
 
 
 def beside_single(timed: Timed, tokens: int) -> dict[str, float]:
