@@ -56,7 +56,7 @@ CASES = {
     "long": Case(500, (1, 2, 4), joined=12),
     "bare": Case(2048, (32, 64, 128), protocol="bare"),
     "lfm2": Case(1024, (4, 8, 16)),
-    "mamba": Case(96, (2, 4, 8)),
+    "mamba": Case(96, (1, 2)),
     "seven-labels": Case(512, (8, 16, 32), labels=SEVEN),
     "paper": Case(96, (), protocol="paper", single=True),
 }

@@ -12,7 +12,7 @@ from affexp.lm.budget import NO_ROOM, Batch, Budget, Rows, one_in_each_row
 from affexp.lm.continued import read_continued, read_prefixes
 from affexp.lm.flat import MAX_TOKENS, can_flatten, read_flat
 from affexp.lm.forward import ForwardOutput, Task
-from affexp.lm.hardware import choose_batch_tokens, explaining_memory, keep_freed_memory
+from affexp.lm.hardware import explaining_memory, keep_freed_memory
 from affexp.lm.label_tree import Tokens
 from affexp.lm.packed import (
     Prefix,
@@ -53,7 +53,7 @@ class Batcher:
         self.packing_limit = limit if limit and self._trials.packs(read_packed) else 0
         worth_a_trial = self.packing_limit > 0 and can_flatten(task)
         self.flattens = worth_a_trial and self._trials.packs(read_flat)
-        self._budget = Budget(choose_batch_tokens(task.model.settings))
+        self._budget = Budget(task.model.batch_tokens)
         self._prefix = lru_cache(maxsize=_PREFIXES)(partial(read_prefix, task))
         self._prefixes = lru_cache(maxsize=1)(partial(read_prefixes, task))
         self._has_explained = task.model.kind != "causal"

@@ -11,6 +11,8 @@ from affexp.errors import AffexpError
 from affexp.settings import ModelSettings
 
 _CPU_BATCH_TOKENS = 1024
+# Without its GPU kernels, Mamba holds a whole state for every token.
+_CPU_SCAN_TOKENS = 128
 _ACCELERATOR_BATCH_TOKENS = 16384
 _SMALLER_BATCHES = "The device runs out of memory. Lower model.batch_tokens, or use shorter texts."
 
@@ -102,9 +104,10 @@ def explaining_memory(advice: str = _SMALLER_BATCHES) -> Iterator[None]:
         raise AffexpError(advice) from None
 
 
-def choose_batch_tokens(settings: ModelSettings) -> int:
+def choose_batch_tokens(settings: ModelSettings, config: object) -> int:
     """The number of tokens in a batch: few on a CPU, so that they stay in its caches."""
     if settings.batch_tokens != "auto":
         return settings.batch_tokens
-    on_cpu = choose_device(settings.device).type == "cpu"
-    return _CPU_BATCH_TOKENS if on_cpu else _ACCELERATOR_BATCH_TOKENS
+    if choose_device(settings.device).type != "cpu":
+        return _ACCELERATOR_BATCH_TOKENS
+    return _CPU_SCAN_TOKENS if hasattr(config, "state_size") else _CPU_BATCH_TOKENS

@@ -11,7 +11,7 @@ from transformers import GenerationConfig
 
 from affexp.errors import AffexpError
 from affexp.lm.checkpoint import Checkpoint, Kind, adopted
-from affexp.lm.hardware import choose_device
+from affexp.lm.hardware import choose_batch_tokens, choose_device
 from affexp.lm.loadable import require_loadable
 from affexp.lm.pretrained import load_network, load_tokenizer
 from affexp.settings import ModelSettings
@@ -45,6 +45,11 @@ class LanguageModel:
     def on_cpu(self) -> bool:
         """Whether a CPU does all the work. `device` is the CPU for offloaded weights, too."""
         return choose_device(self.settings.device).type == "cpu"
+
+    @property
+    def batch_tokens(self) -> int:
+        """The most tokens in a batch."""
+        return choose_batch_tokens(self.settings, self.config)
 
     @property
     def is_exact(self) -> bool:

@@ -9,7 +9,7 @@ from torch import Tensor
 from affexp.console import progress
 from affexp.errors import Undefined
 from affexp.lm.forward import logits_at
-from affexp.lm.hardware import choose_batch_tokens, explaining_memory
+from affexp.lm.hardware import explaining_memory
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import MessageEncoder, shared_start
 from affexp.lm.sites import find_sites, watching
@@ -70,10 +70,7 @@ class Pusher:
         for item, (ids, start) in enumerate(wanted):
             for place in range(start, len(ids)):
                 asked.setdefault(ids[:place], []).append((item, ids[place]))
-        totals, budget = (
-            np.zeros((len(pushes), len(wanted))),
-            choose_batch_tokens(self._model.settings),
-        )
+        totals, budget = np.zeros((len(pushes), len(wanted))), self._model.batch_tokens
         with progress(title, len(asked)) as advance:
             while asked:
                 ids = max(asked, key=len)

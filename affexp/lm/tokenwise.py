@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from affexp.console import progress
 from affexp.errors import AffexpError
-from affexp.lm.hardware import choose_batch_tokens, explaining_memory
+from affexp.lm.hardware import explaining_memory
 from affexp.lm.loading import LanguageModel
 from affexp.lm.plain import padded
 from affexp.lm.sites import find_sites, watching
@@ -83,7 +83,7 @@ class TokenReader:
     def _read(
         self, sequences: Sequences, title: str, *visits: tuple[list[nn.Module], Visitor]
     ) -> None:
-        model, budget = self._model, choose_batch_tokens(self._model.settings)
+        model, budget = self._model, self._model.batch_tokens
         body = model.network.base_model if model.kind == "causal" else model.body
         options = {"use_cache": False} if model.kind == "causal" else {}
         waiting = sorted(range(len(sequences)), key=lambda item: -len(sequences[item]))

@@ -2,6 +2,7 @@ import warnings
 
 import pytest
 import torch
+from transformers import AutoConfig
 
 from affexp.api.checks import prepare
 from affexp.errors import AffexpError
@@ -70,3 +71,12 @@ def test_each_launched_process_takes_its_own_gpu(two_gpus, monkeypatch):
     assert hardware.choose_device("auto") == torch.device("cuda:1")
     with pytest.raises(AffexpError, match="not available"):
         hardware.choose_device("cuda:2")
+
+
+def test_mamba_gets_small_batches_on_a_cpu_alone(two_gpus):
+    def tokens(architecture, **model):
+        settings = make_settings(model=model).model
+        return hardware.choose_batch_tokens(settings, AutoConfig.for_model(architecture))
+
+    assert tokens("mamba", device="cpu") < tokens("llama", device="cpu") < tokens("mamba")
+    assert tokens("mamba", device="cpu", batch_tokens=999) == 999
