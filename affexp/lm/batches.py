@@ -45,7 +45,7 @@ class Batcher:
 
     def __init__(self, task: Task, answer_tokens: int) -> None:
         keep_freed_memory()
-        self._trials = Trials(task)
+        self._trials = Trials(task.model, task.sites)
         self.width = self._trials.width()
         task = replace(task, stops_early=not task.labels.spellings and self._trials.runs_in_order())
         self._task, self._answer_tokens = task, answer_tokens

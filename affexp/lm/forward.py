@@ -1,7 +1,7 @@
 """What the ways of reading share: one hooked forward pass, and its result."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from affexp.lm.label_tree import LabelTree
 from affexp.lm.loading import LanguageModel
 from affexp.lm.prompts import Prompt
 from affexp.lm.question import Question
-from affexp.lm.sites import watching
+from affexp.lm.sites import stopping_after, watching
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,6 @@ class ForwardOutput:
     continuations: list[list[int]]
 
 
-class _AllRead(Exception):
-    """Ends a forward pass from inside the hook of its last site."""
-
-
 @contextmanager
 def summing(task: Task, ids: Tensor, weights: Tensor) -> Iterator[list[Tensor]]:
     """Yield a list that the block's forward pass fills with weighted sums over tokens.
@@ -101,10 +97,8 @@ def summing(task: Task, ids: Tensor, weights: Tensor) -> Iterator[list[Tensor]]:
 
     def keep(layer: int, hidden: Tensor) -> None:
         sums[layer] = pool(hidden)
-        if task.stops_early and layer == len(sums) - 1:
-            raise _AllRead
 
-    with watching(task.sites, keep), suppress(_AllRead):
+    with watching(task.sites, keep), stopping_after(task.sites[-1:] if task.stops_early else ()):
         yield sums
     embedded = pool(task.model.body.get_input_embeddings()(ids))
     sums.append(nn.functional.pad(embedded, (0, sums[0].shape[-1] - embedded.shape[-1])))

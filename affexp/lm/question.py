@@ -33,7 +33,7 @@ class Question:
     @classmethod
     def of(cls, settings: Settings, labels: Sequence[str], kind: Kind) -> "Question":
         if kind == "encoder" or (not labels and "{labels}" in settings.prompt.template):
-            return cls("{text}", cue="", cue_in_reply=False, chat=False, words=(), orders=1, seed=0)
+            return NO_QUESTION
         if settings.protocol.answer == "none" or not labels:
             prompt = settings.prompt
             frame = prompt.template.strip(), prompt.cue.strip(), settings.protocol.cue_in_reply
@@ -100,6 +100,9 @@ class Question:
     @cached_property
     def _split_words(self) -> list[list[str]]:
         return [_words(word) for word in self.words]
+
+
+NO_QUESTION = Question("{text}", cue="", cue_in_reply=False, chat=False, words=(), orders=1, seed=0)
 
 
 def _words(text: str) -> list[str]:

@@ -10,12 +10,10 @@ import torch
 from torch import Tensor
 from transformers import LogitsProcessorList, TemperatureLogitsWarper, TopPLogitsWarper
 
-from affexp.lm.forward import Task, logits_at
-from affexp.lm.label_tree import NO_LABELS
+from affexp.lm.forward import logits_at
 from affexp.lm.loading import LanguageModel
 from affexp.lm.plain import generate, generates_in_batches, padded
 from affexp.lm.prompts import MessageEncoder
-from affexp.lm.question import Question
 from affexp.lm.sites import find_sites, watching
 from affexp.lm.trials import Trials
 from affexp.settings import Settings
@@ -65,11 +63,10 @@ class Sampler:
         self._batches = [slice(start, start + _BATCH) for start in range(0, len(self.ids), _BATCH)]
         self._blocks = find_sites(model, "block")
         longest = model.steady_length - self._steering.max_new_tokens
-        question = Question.of(settings, (), model.kind)
         self._shares_prompts = (
             all(1 < len(ids) <= longest for ids in self.ids)
             and generates_in_batches(model)
-            and Trials(Task(model, self._blocks, "text", question, NO_LABELS, 0)).resumes()
+            and Trials(model, self._blocks).resumes()
         )
 
     @torch.inference_mode()

@@ -1,7 +1,7 @@
 """Locate the blocks of any architecture, and the sub-layers that write to the residual stream."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -68,6 +68,21 @@ def watching(
     with ExitStack() as hooks:
         for index, module in enumerate(modules):
             hooks.enter_context(module.register_forward_hook(partial(hook, index)))
+        yield
+
+
+class _Stopped(Exception):
+    """Ends a forward pass from inside a hook."""
+
+
+@contextmanager
+def stopping_after(modules: Sequence[nn.Module]) -> Iterator[None]:
+    """Leave the block as soon as one of the modules, with its earlier hooks, has run."""
+
+    def stop(*_: object) -> None:
+        raise _Stopped
+
+    with watching(modules, stop), suppress(_Stopped):
         yield
 
 

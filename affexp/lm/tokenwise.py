@@ -13,7 +13,8 @@ from affexp.errors import AffexpError
 from affexp.lm.hardware import explaining_memory
 from affexp.lm.loading import LanguageModel
 from affexp.lm.plain import padded
-from affexp.lm.sites import find_sites, watching
+from affexp.lm.sites import find_sites, stopping_after, watching
+from affexp.lm.trials import Trials
 
 Sequences = Sequence[Sequence[int]]
 # Takes a layer's place in `layers`, the batch's places in `sequences`, and rows x tokens x width.
@@ -21,14 +22,19 @@ Visitor = Callable[[int, list[int], Tensor], None]
 
 
 class TokenReader:
-    """Reads sequences of token ids, at the output of `protocol.site` in some layers."""
+    """Reads sequences of token ids, at the output of `protocol.site` in some layers.
+
+    A forward pass ends at the last of them.
+    """
 
     def __init__(self, model: LanguageModel, site: str, layers: Sequence[int]) -> None:
         self._model = model
+        blocks = find_sites(model, "block")
         self._sites, self._blocks = (
-            [modules[layer] for layer in layers]
-            for modules in (find_sites(model, site), find_sites(model, "block"))
+            [modules[layer] for layer in layers] for modules in (find_sites(model, site), blocks)
         )
+        in_order = Trials(model, blocks).runs_in_order()
+        self._last = [max(self._blocks, key=blocks.index)] if in_order else []
 
     def projections(
         self, sequences: Sequences, directions: np.ndarray, title: str
@@ -99,7 +105,8 @@ class TokenReader:
                 with explaining_memory(), ExitStack() as hooks:
                     for modules, visit in visits:
                         hooks.enter_context(watching(modules, partial(_visit, visit, batch, shape)))
-                    body(**inputs, **options)
+                    with stopping_after(self._last):
+                        body(**inputs, **options)
                 advance(len(batch))
 
 

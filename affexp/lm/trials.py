@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from affexp.errors import AffexpError
 from affexp.lm.continued import read_continued, read_prefixes
@@ -16,9 +16,11 @@ from affexp.lm.forward import Task
 from affexp.lm.hardware import explaining_memory
 from affexp.lm.hub import first_line
 from affexp.lm.label_tree import NO_LABELS, LabelTree
+from affexp.lm.loading import LanguageModel
 from affexp.lm.packed import ReadRows, read_prefix
 from affexp.lm.plain import read_plain
 from affexp.lm.prompts import Prompt
+from affexp.lm.question import NO_QUESTION
 from affexp.lm.sites import watching
 
 _FAILURES = (RuntimeError, ValueError, TypeError, AttributeError, LookupError, AssertionError)
@@ -30,11 +32,10 @@ _NO_ROOM = (
 
 
 class Trials:
-    """Trials of one task's model on a few tokens."""
+    """Trials of a model on a few tokens, read at the `sites`."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = replace(task, pooling="text", labels=NO_LABELS, new_tokens=0)
-        model = task.model
+    def __init__(self, model: LanguageModel, sites: Sequence[nn.Module]) -> None:
+        self._task = Task(model, sites, "text", NO_QUESTION, NO_LABELS, new_tokens=0)
         text = "Here is a very short trial, and then we go on to another one."
         self._ids = model.tokenizer(text, add_special_tokens=False).input_ids[:12]
         self._is_exact = model.is_exact
