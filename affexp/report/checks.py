@@ -59,8 +59,8 @@ def check_run(original: Outcome, repeated: Outcome, tolerance: float) -> list[Ch
         for name, value in ours.items()
     ]
     for name, values in old.series.items():
-        series = (pd.Series(one, dtype=float) for one in (values, new.series.get(name, {})))
-        checks.append(_check("series", name, *series, tolerance, "in layer {}"))
+        before, after = (pd.Series(one, dtype=float) for one in (values, new.series.get(name, {})))
+        checks.append(_check("series", name, before, after, tolerance, "in layer {}"))
     for name, table in old.tables.items():
         # A verdict's evidence is its metrics again, as rounded text.
         if name != "verdicts":
