@@ -81,19 +81,25 @@ def some_jobs(what: str, swept: Sequence[Swept], chosen: Sequence[bool]) -> str:
     return f"{sum(chosen)} of {_count(len(swept), 'job')} {what}{_those(swept, chosen)}."
 
 
-def difference_answers(distinct: pd.DataFrame, alpha: float) -> list[str]:
-    """How many paired differences remain after the correction, and the surest of them."""
+def difference_answers(distinct: pd.DataFrame, alpha: float, unpaired: Sequence[str]) -> list[str]:
+    """How many paired differences remain after the correction, and the surest of them.
+
+    `unpaired` are the metrics that some jobs could not be compared on.
+    """
     if distinct.empty:
         return []
     found, tested = distinct[distinct["differs"]], _count(len(distinct), "paired difference")
     after = " after correction" if len(distinct) > 1 else ""
+    names = list(dict.fromkeys(describe(metric).name for metric in unpaired))
+    gaps = [f"That leaves out jobs that could not be paired on {listed(names)}."] if names else []
     if found.empty:
         subject = (
             f"None of the {tested} is" if len(distinct) > 1 else "The paired difference is not"
         )
-        return [f"{subject} significant{after}, which does not show that the jobs are equal."]
+        none = f"{subject} significant{after}, which does not show that the jobs are equal."
+        return [none, *gaps]
     verb = "is" if len(found) == 1 else "are"
-    sentences = [f"{len(found)} of {tested} {verb} significant{after}."]
+    sentences = [f"{len(found)} of {tested} {verb} significant{after}.", *gaps]
     surest = found.drop_duplicates(["setting", "first", "second", "metric"])
     for _, row in surest.head(_MOST_DIFFERENCES).iterrows():
         metric = describe(row["metric"])
@@ -101,6 +107,8 @@ def difference_answers(distinct: pd.DataFrame, alpha: float) -> list[str]:
         given = f", given {row['given']}" if row["given"] else ""
         if len(given) > _LONGEST_ASIDE:
             given = ", given the other settings of its row in differences.csv"
+        if row["seeds"] > 1:
+            given += f", on average over {row['seeds']} seeds"
         sentences.append(
             f"{metric.name} goes from {metric.show(row['first_value'])} to "
             f"{metric.show(row['second_value'])} when {row['setting']} goes from {row['first']} to "
@@ -143,11 +151,14 @@ def _answer(names: list[str], verdicts: States, swept: Sequence[Swept], noun: st
         )
         return f"{subject} {is_} not shown in {every}{that}.{rest}"
     share = f"{sum(supported)} of {count} {noun}s{that}"
-    return f"{subject} {holds} {_when(tested, supported, share, f'{it} {{}} {holds}')}{rest}"
+    always, never = f"{it.capitalize()} always {holds}", f"{it.capitalize()} {is_} never shown"
+    return f"{subject} {holds} {_when(tested, supported, share, always, never)}{rest}"
 
 
-def _when(swept: Sequence[Swept], supported: Sequence[bool], share: str, it_holds: str) -> str:
-    """Where a changing verdict holds. `it_holds` has a place for "always" or "never"."""
+def _when(
+    swept: Sequence[Swept], supported: Sequence[bool], share: str, always: str, never: str
+) -> str:
+    """Where a changing verdict holds. `always` and `never` open the sentences on each side."""
     keys = [key for key in swept[0] if changes_with(key, swept, supported)]
     if not keys:
         return (
@@ -155,16 +166,16 @@ def _when(swept: Sequence[Swept], supported: Sequence[bool], share: str, it_hold
             "settings at once, so none can be singled out."
         )
     if all(map(is_seed, keys)):
-        return f"in {share}. That changes with {listed(keys)} alone, so it is borderline."
+        return f"in {share}. That changes with {listed(keys)} alone, so it may be chance."
     exact = exact_condition(swept, supported)
     if list(exact) == keys and not any(map(is_seed, keys)):
-        always = ", and always then" if sum(supported) > 1 else ""
-        return f"only when {in_words(exact)}{always} ({share})."
+        then = ", and always then" if sum(supported) > 1 else ""
+        return f"only when {in_words(exact)}{then} ({share})."
     text = f"in {share}. That changes with {listed(keys)}."
-    for word, side in (("always", supported), ("never", [not one for one in supported])):
+    for opening, side in ((always, supported), (never, [not one for one in supported])):
         conditions = (sufficient_condition(key, swept, side) for key in keys if not is_seed(key))
         if where := [in_words(condition) for condition in conditions if condition]:
-            text += f" {it_holds.format(word).capitalize()} when {', or when '.join(where)}."
+            text += f" {opening} when {', or when '.join(where)}."
     return text
 
 

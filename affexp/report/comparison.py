@@ -21,7 +21,7 @@ from affexp.report.answers import (
     some_jobs,
     verdict_answers,
 )
-from affexp.report.conditions import Swept, changes_with, is_seed
+from affexp.report.conditions import Swept, changes_with, compares_all, is_seed
 from affexp.report.configurations import Configuration, Run, comparable
 from affexp.report.differences import Differences, paired_differences
 from affexp.report.folder import read_summary
@@ -196,7 +196,12 @@ class Comparison:
         sentences = verdict_answers(self.states, self.swept, len(jobs))
         if any(set(verdicts) != {None} for verdicts in self.states.values()):
             evidence = [_evidence(run) for run in self.runs]
-            idle = [key for key in self.keys if changes_with(key, self.swept, evidence) is False]
+            idle = [
+                key
+                for key in self.keys
+                if changes_with(key, self.swept, evidence) is False
+                and compares_all(key, self.swept, {job.swept[key] for job in jobs})
+            ]
             sentences += idle_answers(idle)
         sentences += verdict_answers(self._aligned(), self.swept, len(jobs))
         for one in self.ranked:
@@ -207,7 +212,8 @@ class Comparison:
         for mishap, what in _MISHAPS.items():
             if any(chosen := [self.mishap(job) == mishap for job in jobs]):
                 sentences.append(some_jobs(what, [job.swept for job in jobs], chosen))
-        return sentences + difference_answers(self.paired.distinct, self.paired.alpha)
+        pairs = self.paired
+        return sentences + difference_answers(pairs.distinct, pairs.alpha, pairs.unpaired_metrics)
 
     def _aligned(self) -> dict[Claim, States]:
         """Whether each job's map aligns with the norms. Unlike a verdict, that needs a distance."""

@@ -19,13 +19,24 @@ def changes_with(key: str, swept: Sequence[Swept], found: Sequence[Hashable]) ->
 
     None where no two jobs differ in it alone.
     """
+    lines = _lines(key, swept, found)
+    if len(lines) == len(swept):
+        return None
+    return any(len(set(values)) > 1 for values in lines)
+
+
+def compares_all(key: str, swept: Sequence[Swept], values: set[str]) -> bool:
+    """Whether some jobs that differ in this key alone have all these values between them."""
+    return any(set(line) == values for line in _lines(key, swept, [one[key] for one in swept]))
+
+
+def _lines(key: str, swept: Sequence[Swept], found: Sequence[Hashable]) -> list[list[Hashable]]:
+    """What was found in each set of jobs that agree in all keys but this one."""
     lines: dict[Hashable, list[Hashable]] = {}
     for settings, value in zip(swept, found, strict=True):
         others = frozenset(item for item in settings.items() if item[0] != key)
         lines.setdefault(others, []).append(value)
-    if len(lines) == len(swept):
-        return None
-    return any(len(set(values)) > 1 for values in lines.values())
+    return list(lines.values())
 
 
 def exact_condition(swept: Sequence[Swept], chosen: Sequence[bool]) -> Condition:

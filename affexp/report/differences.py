@@ -51,6 +51,11 @@ class Differences:
         return once.sort_values("p", kind="stable")
 
     @property
+    def unpaired_metrics(self) -> list[str]:
+        """The metrics that lack a difference between some two configurations."""
+        return list(dict.fromkeys(name for where in self.unpaired.values() for _, name in where))
+
+    @property
     def left_out(self) -> list[str]:
         """A sentence for each reason in `unpaired`."""
         sentences = []
@@ -69,16 +74,20 @@ def paired_differences(
     alpha = min((run.settings["analysis"]["alpha"] for run in runs), default=0.05)
     load = lru_cache(maxsize=128)(_load)
     rows, unpaired = [], dict[str, list[tuple[str, str]]]()
-    for index, other, keys in neighbours([one.swept for one in configurations]):
+    for index, other, differing in neighbours([one.swept for one in configurations]):
         first, second = configurations[index], configurations[other]
+        pairs = _by_seed(first, second)
+        old, new = (job.swept for job, _ in pairs[0])
+        # A seed that differs too may be the cause, so it is named.
+        keys = differing + [key for key in old if is_seed(key) and old[key] != new[key]]
         named = {
             "setting": ", ".join(keys),
-            "first": ", ".join(first.swept[key] for key in keys),
-            "second": ", ".join(second.swept[key] for key in keys),
+            "first": ", ".join(old[key] for key in keys),
+            "second": ", ".join(new[key] for key in keys),
             "given": describe({key: v for key, v in first.swept.items() if key not in keys}),
         }
         for metric in metrics:
-            found = _compare(_by_seed(first, second), metric, alpha, load)
+            found = _compare(pairs, metric, alpha, load)
             if isinstance(found, Omitted):
                 unpaired.setdefault(found.reason, []).extend((key, metric) for key in keys)
             elif found:

@@ -39,12 +39,17 @@ def sweep_of(holds):
         ),
         (
             lambda *values: values[2] == "1",
-            "Curvature holds in 4 of 8 jobs. That changes with seed alone, so it is borderline.",
+            "Curvature holds in 4 of 8 jobs. That changes with seed alone, so it may be chance.",
         ),
         (
             lambda items, _, seed: items == "correct" or seed == "0",
             "Curvature holds in 6 of 8 jobs. That changes with items and seed. "
             "It always holds when items=correct.",
+        ),
+        (
+            lambda items, _, seed: items == "correct" and seed == "0",
+            "Curvature holds in 2 of 8 jobs. That changes with items and seed. "
+            "It is never shown when items=all.",
         ),
         (
             lambda items, *_: items == "all" or None,
@@ -104,6 +109,15 @@ def test_equal_p_values_alone_do_not_make_jobs_repeats():
         return judged({"valence": True}, {"shape/glasgow/valence_r_median": len(model) / 10})
 
     assert not any("repeat" in one for one in grid({"model": ["a", "bb"]}, run).answers)
+
+
+def test_a_value_whose_job_failed_is_not_said_to_change_nothing():
+    def answers(*values):
+        sweep = grid({"k": values}, lambda k: "boom" if k == "c" else judged({"valence": True}))
+        return " ".join(sweep.answers)
+
+    assert "every value of k" in answers("a", "b")
+    assert "every value of k" not in answers("a", "b", "c")
 
 
 def test_a_metric_that_only_seeds_change_does_not_tell_configurations_apart():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,6 +77,23 @@ def test_a_setting_that_changes_nothing_adds_no_comparison(tmp_path):
 def test_no_significant_difference_is_not_called_equality(tmp_path):
     comparison = sweep(tmp_path, {"a": answered(ITEMS < 100), "b": answered(ITEMS < 101)})
     assert "does not show that the jobs are equal" in comparison.answers[-1]
+
+
+def test_a_metric_that_could_not_be_paired_is_not_passed_off_as_tested(tmp_path):
+    def run(right, peak):
+        found = answered(right > ITEMS)
+        metrics = found.findings.metrics | {"probe/peak_accuracy": peak}
+        return replace(found, findings=replace(found.findings, metrics=metrics))
+
+    *_, none, gap = sweep(tmp_path, {"a": run(100, 0.6), "b": run(101, 0.9)}).answers
+    assert "not significant" in none
+    assert gap.startswith("That leaves out jobs that could not be paired on Peak pair accuracy")
+
+
+def test_a_seed_that_differs_too_is_named(tmp_path):
+    runs = {"text 0": answered(ITEMS < 100), "last 1": answered(ITEMS < 140)}
+    last = sweep(tmp_path, runs, ("pooling", "protocol.seed")).answers[-1]
+    assert "when pooling, protocol.seed goes from text, 0 to last, 1:" in last
 
 
 def test_other_items_get_a_reason_and_no_interval(tmp_path):

@@ -51,7 +51,7 @@ class _Redrawn:
 
     sample: str
     estimate: Estimate
-    groups: int
+    groups: float
 
     def since(self, first: Self) -> Difference:
         if self.sample != first.sample:
@@ -143,7 +143,9 @@ def _geometry(run: Outcome, name: str) -> _Redrawn:
     if draws.FILE not in findings.files:
         raise Undefined(OLDER)
     saved = draws.Draws.from_bytes(findings.files[draws.FILE])
-    return _Redrawn(saved.sample, saved.estimates[name], saved.groups)
+    # Where a few groups hold most items, there are fewer in effect.
+    effective = _groups(findings.tables["predictions"]).freedom + 1
+    return _Redrawn(saved.sample, saved.estimates[name], min(saved.groups, effective))
 
 
 def _groups(table: pd.DataFrame) -> Groups:

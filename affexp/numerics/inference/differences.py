@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, variance
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
@@ -44,14 +44,24 @@ class Difference:
 
     @classmethod
     def mean(cls, parts: Sequence["Difference"]) -> "Difference":
-        """The mean over seeds. They use the same items, so its error is taken to be no smaller."""
+        """The mean over seeds. They use the same items, so its error is taken to be no smaller.
+
+        Where the seeds scatter by more than that error, as label orders can, the excess is added,
+        with Satterthwaite's degrees of freedom.
+        """
+        values, others = [part.value for part in parts], len(parts) - 1
+        error, freedom = fmean(part.error for part in parts), min(part.freedom for part in parts)
+        if others and (excess := (variance(values) - error**2) / len(parts)) > ROUNDING**2:
+            total = error**2 + excess
+            freedom = min(freedom, total**2 / (error**4 / freedom + excess**2 / others))
+            error = total**0.5
         first, second = np.max([part.candidates for part in parts], axis=0).tolist()
         return cls(
-            fmean(part.value for part in parts),
+            fmean(values),
             fmean(part.least for part in parts),
             fmean(part.most for part in parts),
-            fmean(part.error for part in parts),
-            min(part.freedom for part in parts),
+            error,
+            freedom,
             (first, second),
         )
 
@@ -69,13 +79,15 @@ def jackknife_difference(
     """
     gap = second - first
     error = float(np.linalg.norm(deviations(gap.left_out))) * inflation**0.5
+    # A few groups may differ by the same count, which is luck and no certainty.
+    error = max(error, min(step, abs(gap.value)))
     return Difference(gap.value, gap.value - step, gap.value + step, error, freedom)
 
 
 def bootstrap_difference(
-    first: Estimate, second: Estimate, groups: int, inflation: float = 1
+    first: Estimate, second: Estimate, groups: float, inflation: float = 1
 ) -> Difference:
-    """From two estimates that have seen the same draws of so many `groups`.
+    """From two estimates that have seen the same draws of, in effect, so many `groups`.
 
     As in `Estimate.interval`, the interval also covers the value with the draws' bias taken off.
     Where a metric jumps, the error grows until it accounts for the draws' long tails.

@@ -60,6 +60,17 @@ def test_seeds_that_share_their_items_do_not_narrow_the_interval():
     assert Difference.mean([one] * 5).interval(0.05) == pytest.approx(one.interval(0.05))
 
 
+def test_seeds_that_scatter_far_beyond_their_errors_get_the_t_test_over_seeds():
+    values = [0.12, -0.06, 0.09]
+    found = Difference.mean([Difference(x, x, x, 1e-4, 500) for x in values])
+    assert found.p == pytest.approx(stats.ttest_1samp(values, 0).pvalue, rel=1e-3)
+
+
+def test_two_groups_that_differ_by_the_same_count_prove_nothing():
+    first, second = (mean_score(np.array(right) / 30) for right in ([15, 12], [17, 14]))
+    assert jackknife_difference(first, second, freedom=1, step=1 / 60).p > 0.05
+
+
 def test_holm_on_a_worked_example():
     found = holm(np.array([0.01, 0.04, 0.03, 0.005, 0.7, 0.6]))
     assert found == pytest.approx([0.05, 0.12, 0.12, 0.03, 1, 1])
