@@ -33,7 +33,7 @@ def test_only_curves_that_look_like_one_are_named():
     axes.axhline(0.5, label="e")
     axes.set_xlabel("Layer")
     name_coinciding(axes)
-    assert axes.get_xlabel() == "Layer\nCoinciding: a = c\nCoinciding: d = e"
+    assert axes.get_xlabel() == "Layer\nCoinciding: a ≈ c\nCoinciding: d ≈ e"
 
 
 @pytest.mark.parametrize(("width", "count", "columns"), [(3.25, 2, 1), (6.5, 2, 2), (3.25, 10, 2)])

@@ -46,7 +46,7 @@ def test_every_figure_is_legible_at_its_printed_size(tables, name, width):
     if name == "shape_held_out":
         assert [len(axes.texts) for axes in figure.axes] == [len(LABELS)] * 2
     if name == "ratings_by_layer":
-        assert "words (TF-IDF) = input" in " ".join(figure.axes[0].get_xlabel().split())
+        assert "words (TF-IDF) ≈ input" in " ".join(figure.axes[0].get_xlabel().split())
 
 
 def test_the_measure_finds_each_fault():
@@ -63,7 +63,7 @@ def test_trivial_differences_stay_small():
     trust = trust.assign(median=0.9 + trust["median"] / 1000, p25=0.9, p75=0.901)
     (axes,) = draw_trust(trust).axes
     assert axes.get_ylim()[0] < 0.5
-    assert "Isomap = MDS" in axes.get_xlabel()
+    assert "Isomap ≈ MDS" in axes.get_xlabel()
     drift = {"layer": [0, 1], "margin_error": 2.0, "error_drift": [0.001, 0.002]}
     both = uncertainty.error_drift(pd.DataFrame(drift | {"error_answer_side": [0.5, 0.501]})).axes
     assert all(high - low > 1 for low, high in (axes.get_ylim() for axes in both))

@@ -11,7 +11,7 @@ from affexp.report.figures.spec import FigureSpec
 from affexp.report.figures.style import GREY, GUIDE, colour, panels, printed_width
 from affexp.report.naming import NORMS_SETS
 
-_FEATURES = {
+FEATURE_TITLES = {
     "model": "Model",
     "tfidf": "TF-IDF",
     "embeddings": "Input embeddings",
@@ -50,9 +50,11 @@ def draw_controls(controls: pd.DataFrame) -> Figure:
             )
             axes.plot(row.value, place, "o", color=shade, markersize=4)
             axes.hlines(place, row.low, row.high, shade)
-        axes.axvline(baseline, label="no effect", **GUIDE)
+        # The fit lifts R² above 0 on noise too.
+        if not metric.startswith("alignment/"):
+            axes.axvline(baseline, label="no effect", **GUIDE)
         span_at_least(axes, 0, baseline, 1, axis="x")
-        name_rows(axes, [_FEATURES[name] for name in features])
+        name_rows(axes, [FEATURE_TITLES[name] for name in features])
         axes.tick_params(labelleft=axes.get_subplotspec().is_first_col())
         axes.set_xlabel(f"{label}\n({norms_title(norms)})" if norms else label)
         axes.locator_params("x", nbins=3, steps=[1, 2.5, 5, 10])

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from affexp.cache import Arrays, Cache, content_key
+from affexp.report.figures.colours import with_valence
 from affexp.report.figures.fonts import fonts_for, other_scripts
 from affexp.report.figures.spec import FigureSpec
 from affexp.results import Findings, Outcome
@@ -29,6 +30,16 @@ _FOLDER = Path(__file__).parent
 _LEADING = ("geometry", "shape", "isomap", "uncertainty")
 # The tables of the figures that colour classes by their valence.
 _COLOURED = {"map", "umap_map", "isomap_line"}
+# A run from before there were verdicts chose other layers for these figures.
+_FORMER_MAP = (
+    "Where alignment is tested, this is the best-aligned layer, turned onto the human ratings "
+    "shown with it; otherwise it is the middle layer. Colour is human valence, where known."
+)
+_FORMER_CAPTIONS = {
+    "map": f"The classes by classical MDS. {_FORMER_MAP}",
+    "umap_map": f"The classes by UMAP. {_FORMER_MAP}",
+    "shape_held_out": "Each emotion's rating as predicted from the others, in the best layer.",
+}
 
 
 @dataclass(frozen=True)
@@ -66,13 +77,13 @@ def render_figures(findings: Findings, store: Cache, width: float | None = None)
     """The figures whose tables these findings hold, as PNG and PDF."""
     tables = _tables(findings)
     catalogue = store.get_or_compute("figures", _code_key(), _catalogue)
-    return [
-        render(
-            name, caption, partial(_draw, name), [tables[table] for table in needed], store, width
-        )
-        for name, caption, needed in json.loads(catalogue["specs"].tobytes())
-        if tables.keys() >= set(needed)
-    ]
+    former = _FORMER_CAPTIONS if "predictions" in tables and "verdicts" not in tables else {}
+    pictures = []
+    for name, caption, needed in json.loads(catalogue["specs"].tobytes()):
+        if tables.keys() >= set(needed):
+            draw, drawn = partial(_draw, name), [tables[table] for table in needed]
+            pictures.append(render(name, former.get(name, caption), draw, drawn, store, width))
+    return pictures
 
 
 def render(
@@ -110,14 +121,8 @@ def picture_files(pictures: Iterable[Picture]) -> dict[str, bytes]:
 
 def _tables(findings: Findings) -> dict[str, pd.DataFrame]:
     tables = findings.tables | ({"layers": findings.layers} if findings.series else {})
-    if len(norms := tables.get("norms", pd.DataFrame())):
-        # Too few rated classes for a test still colour a map: those of the fullest set.
-        fullest = max((rows for _, rows in norms.groupby("norms", sort=False)), key=len)
-        valence = fullest.set_index("label")["valence"]
-        for name in _COLOURED & tables.keys():
-            if "valence" not in tables[name]:
-                named = tables[name].assign(norms=fullest["norms"].iloc[0])
-                tables[name] = named.join(valence, on="label")
+    for name in _COLOURED & tables.keys():
+        tables[name] = with_valence(tables[name], tables.get("norms"))
     return tables
 
 

@@ -1,5 +1,6 @@
 """The map beside the human one, and accuracy, alignment and the spectrum by layer."""
 
+import math
 from collections.abc import Iterable
 from functools import partial
 
@@ -21,11 +22,14 @@ from affexp.report.figures.valence import add_valence_key, mark_classes
 _RATED = ["valence", "arousal"]
 # A map's height over its width.
 _SHAPE = 0.85
+_NARROWEST = 2.5  # inches
 
 
 def draw_map(method: str, table: pd.DataFrame) -> Figure:
     first, aligned = table.iloc[0], "r2" in table
-    figure, both = panels(1 + aligned, size=(4.4, 3.8 if printed_width() else 4.5), narrowest=2.5)
+    # Panels that lie one above the other share the height of the key.
+    height = 3.8 if (printed_width() or math.inf) < 2 * _NARROWEST else 4.5
+    figure, both = panels(1 + aligned, size=(4.4, height), narrowest=_NARROWEST)
     model, title = both[0], f"{method} map of layer {first['layer']}"
     if aligned:
         rated, norms = table.dropna(subset=_RATED), norms_title(first["norms"])

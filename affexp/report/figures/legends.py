@@ -61,7 +61,7 @@ def coinciding(axes: Axes) -> list[list[str]]:
 
 def name_coinciding(axes: Axes) -> None:
     """Say under the x axis which labelled curves coincide. Call it when the limits are set."""
-    notes = [f"Coinciding: {' = '.join(labels)}" for labels in coinciding(axes)]
+    notes = [f"Coinciding: {' ≈ '.join(labels)}" for labels in coinciding(axes)]
     room = 72 * axes.bbox.width / axes.figure.dpi
     lines = [axes.get_xlabel(), *(wrapped(note, room) for note in notes)]
     axes.set_xlabel("\n".join(filter(None, lines)))

@@ -51,8 +51,15 @@ def by_label(labels: pd.DataFrame, cosines: pd.DataFrame) -> Figure:
     image = right.imshow(matrix, "RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="none")
     right.set_yticks([])
     name_columns(right, shown["label"], "Second corpus", 0.53 if figure.get_figwidth() > 5 else 0.3)
-    place = {"location": "bottom", "ticks": [-1, 0, 1], "pad": 0.02, "fraction": 0.03}
-    figure.colorbar(image, ax=right, label="Cosine", **place)
+    figure.colorbar(
+        image,
+        ax=right,
+        label="Cosine",
+        location="bottom",
+        ticks=[-1, 0, 1],
+        pad=0.02,
+        fraction=0.03,
+    )
     add_legend(figure)
     return figure
 

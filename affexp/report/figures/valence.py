@@ -19,15 +19,17 @@ _AREA = 26  # of a marker, in square points
 
 def mark_classes(axes: Axes, points: np.ndarray, table: pd.DataFrame) -> None:
     """Draw a point for each row of the table, coloured by its `valence` if there is that column."""
+    x, y = points.T
     if "valence" not in table:
-        axes.scatter(*points.T, _AREA, color=colour(0), lw=0)
+        axes.scatter(x, y, _AREA, color=colour(0), lw=0)
         return
     rated = table["valence"].notna().to_numpy()
     colours = _scale(table).to_rgba(table["valence"].to_numpy(float)[rated])
-    axes.scatter(*points[rated].T, _AREA, colours, edgecolors=ink(), lw=0.4, zorder=3)
+    axes.scatter(x[rated], y[rated], _AREA, colours, edgecolors=ink(), lw=0.4, zorder=3)
     if not rated.all():
-        style = {"marker": "x", "color": GREY, "lw": 1, "label": "not rated"}
-        axes.scatter(*points[~rated].T, 0.7 * _AREA, zorder=3, **style)
+        axes.scatter(
+            x[~rated], y[~rated], 0.7 * _AREA, GREY, marker="x", lw=1, zorder=3, label="not rated"
+        )
 
 
 def add_valence_key(figure: Figure, panels: Sequence[Axes], table: pd.DataFrame) -> None:
@@ -35,8 +37,16 @@ def add_valence_key(figure: Figure, panels: Sequence[Axes], table: pd.DataFrame)
     if "valence" in table:
         label = f"Human valence ({norms_title(table['norms'].iloc[0])})"
         shrink = min(0.8, 2.6 / figure.get_figwidth())
-        place = {"location": "bottom", "shrink": shrink, "aspect": 28, "pad": 0.02}
-        figure.colorbar(_scale(table), ax=panels, label=label, **place).ax.locator_params(nbins=5)
+        bar = figure.colorbar(
+            _scale(table),
+            ax=panels,
+            label=label,
+            location="bottom",
+            shrink=shrink,
+            aspect=28,
+            pad=0.02,
+        )
+        bar.ax.locator_params(nbins=5)
         add_legend(figure)
 
 
