@@ -81,18 +81,26 @@ def _repeat(job: Job, choices: Choices) -> Repeat:
 def _check_sweep(folder: Path, output: Path, tolerance: float) -> list[Check]:
     """The checks of the numbers in the sweep's own tables. An earlier release wrote fewer."""
     names = [name for name in ("summary.csv", "differences.csv") if (folder / name).exists()]
-    return [
-        check
-        for name in names
-        for check in check_table(name, _numbers(folder / name), _numbers(output / name), tolerance)
-    ]
+    checks: list[Check] = []
+    for name in names:
+        original, repeated = _finished_rows(folder / name), _finished_rows(output / name)
+        numeric = {*_numbers(original), *_numbers(repeated)}
+        # A cell that has become text, such as "<0.001", must not excuse its column.
+        original = original[[column for column in original if column in numeric]]
+        cells = original.dropna(axis=1, how="all").apply(pd.to_numeric, errors="coerce")
+        checks += check_table(name, cells, repeated, tolerance)
+    return checks
 
 
-def _numbers(path: Path) -> pd.DataFrame:
+def _numbers(table: pd.DataFrame) -> pd.Index:
+    return table.select_dtypes(["number", "bool"]).columns
+
+
+def _finished_rows(path: Path) -> pd.DataFrame:
     try:
         table = pd.read_csv(path)
     except ValueError as error:
         raise AffexpError(f"{path} is damaged ({error}). Restore it.") from None
     if "status" in table:
         table = table[table["status"] == "finished"].drop(columns="folder", errors="ignore")
-    return table.select_dtypes(["number", "bool"]).dropna(axis=1, how="all")
+    return table

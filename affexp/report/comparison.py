@@ -209,6 +209,8 @@ class Comparison:
             if (one is self.leading or one.name == "spectrum/dimensions") and not one.counts_layers:
                 values = [run.findings.metrics.get(one.name) for run in self.runs]
                 sentences += range_answers(one.definition, values)
+        if copies := len(self.swept) - len({frozenset(one.items()) for one in self.swept}):
+            sentences.append(f"These counts include {copies} that repeated another job's settings.")
         for mishap, what in _MISHAPS.items():
             if any(chosen := [self.mishap(job) == mishap for job in jobs]):
                 sentences.append(some_jobs(what, [job.swept for job in jobs], chosen))

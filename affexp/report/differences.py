@@ -128,8 +128,8 @@ def _by_seed(first: Configuration, second: Configuration) -> list[tuple[Run, Run
     def seeds(run: Run) -> str:
         return describe({key: value for key, value in run[0].swept.items() if is_seed(key)})
 
-    others = {seeds(run): run for run in second.runs}
-    matched = [(run, others[seeds(run)]) for run in first.runs if seeds(run) in others]
+    own, others = ({seeds(run): run for run in one.runs} for one in (first, second))
+    matched = [(run, others[seed]) for seed, run in own.items() if seed in others]
     return matched or [(first.runs[0], second.runs[0])]
 
 

@@ -96,6 +96,13 @@ def test_a_seed_that_differs_too_is_named(tmp_path):
     assert "when pooling, protocol.seed goes from text, 0 to last, 1:" in last
 
 
+def test_a_job_that_was_asked_for_twice_is_no_second_seed(tmp_path):
+    runs = {"a": answered(ITEMS < 100), "a ": answered(ITEMS < 100), "b": answered(ITEMS < 140)}
+    comparison = sweep(tmp_path, runs)
+    assert comparison.paired.table["seeds"].tolist() == [1]
+    assert "These counts include 1 that repeated another job's settings." in comparison.answers
+
+
 def test_other_items_get_a_reason_and_no_interval(tmp_path):
     paired = sweep(tmp_path, {"a": answered(ITEMS < 100), "b": answered(ITEMS[:50] < 5)}).paired
     assert paired.table.empty

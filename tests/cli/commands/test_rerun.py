@@ -217,12 +217,14 @@ def test_a_sweep_repeats_job_by_job_with_its_own_tables(here, rerun):
     assert rerun(f"run={here / 'sweep'}", "output=again")[0] == 0
     assert list(pd.read_csv("again/summary.csv")["analysis.distance"]) == ["probe", "cosine"]
     summary = pd.read_csv(here / "sweep/summary.csv")
+    summary["zero_shot/items"] = ["<200", 180]
     summary.assign(**{"probe/classes": [6, 7]}).to_csv(here / "sweep/summary.csv", index=False)
     edit(here / "sweep/1/metrics.json", lambda old: old.update({"probe/gone": 0.5}))
     status, said = rerun(f"run={here / 'sweep'}")
     assert status == 2
     assert "analysis.distance=cosine: metric probe/gone: was 0.5, is absent" in said
     assert "the sweep: column summary.csv:probe/classes in row 2: was 7, is 6" in said
+    assert "summary.csv:zero_shot/items in row 1: was absent, is 180 (1 of 2 differ)" in said
 
 
 def test_a_folder_of_the_first_release_repeats(project, rerun):
