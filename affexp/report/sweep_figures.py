@@ -193,6 +193,8 @@ def _against(comparison: Comparison, key: str, panels: int) -> Iterator[_Plan]:
         f"{some} headline metrics that change with {key}. A point is a job, and a bar its own "
         "interval. Where bars overlap, the paired difference may still be significant."
     )
+    if changes_with(key, comparison.swept, [None] * len(comparison.swept)) is None:
+        caption += f" No two jobs differ in {key} alone, so another setting may be the cause."
     table = _table(rows, "panel", "setting", "category", "job", "colour", *_POINT)
     name = "by_" + re.sub(r"[^\w.]+", "_", key)
     yield _Plan(name, caption, "comparison.draw_points", [table])

@@ -98,3 +98,16 @@ def test_a_figure_is_legible_in_one_column(sweep, figure_of, name):
         figure = figure_of(sweep, name, 3.25)
         assert figure.get_figwidth() == 3.25 and faults(figure) == []
         assert not any("$" in text.get_text() for text in drawn_texts(figure))
+
+
+def test_a_caption_does_not_credit_a_setting_that_never_changes_alone(monkeypatch):
+    monkeypatch.setattr("affexp.report.sweep_figures.render", lambda *plan: plan[:2])
+
+    def caption(finished):
+        def run(a, b):
+            return outcome({"zero_shot/accuracy": int(a) / 2}) if a + b in finished else "boom"
+
+        return dict(sweep_pictures(grid({"a": "01", "b": "01"}, run), None))["by_a"]
+
+    assert "another setting may be the cause" in caption({"00", "11"})
+    assert "another setting" not in caption({"00", "10", "11"})
