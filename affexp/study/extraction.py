@@ -4,11 +4,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from rich.filesize import decimal
 
 from affexp.cache import Cache, content_key
@@ -17,132 +15,25 @@ from affexp.cache.keys import text_hashes
 from affexp.console import progress, say
 from affexp.data.corpus import Corpus
 from affexp.errors import AffexpError
-from affexp.lm.checkpoint import IN_MEMORY, find_checkpoint
-from affexp.lm.folder_digest import former_commit
-from affexp.lm.hardware import choose_dtype, process_share
+from affexp.lm.checkpoint import find_checkpoint
+from affexp.lm.hardware import process_share
 from affexp.lm.question import Question
-from affexp.settings import Settings
 from affexp.study.activations import Activations
 from affexp.study.adoption import FormerReadings, shorter_versions
 from affexp.study.lookup import CachedReadings, Lookup, Need, all_layers
+from affexp.study.prompted import PromptedModel
 from affexp.study.scores import LabelScores, label_bias
 from affexp.study.shards import KIND, Layout, Shard, merge_small_shards, write_shard
 from affexp.study.unmatched import AnswerWatch, mostly_unmatched, unmatched_notice
 
 if TYPE_CHECKING:
-    from affexp.lm.loading import LanguageModel
     from affexp.lm.reader import Reader
 
-# The version of what a reading means. How it is stored has its own, in shards.py.
-FORMAT = 1
 SHARD_ITEMS = 1024
 
 _WAIT_SECONDS = 0.25
 # Threads share the loaded model, and its hooks.
 _ONE_READER = threading.Lock()
-
-
-class PromptedModel:
-    """A model and the question put to it. Nothing is loaded until `load` or `reader` is used."""
-
-    def __init__(self, settings: Settings, labels: Sequence[str], cache: Cache) -> None:
-        self.settings, self._cache = settings, cache
-        self.checkpoint = find_checkpoint(settings.model.name, settings.model.revision, cache)
-        self.dtype = choose_dtype(settings.model, self.checkpoint.stored_dtype)
-        self.question = Question.of(settings, labels, self.checkpoint.kind)
-        self.asks = bool(self.question.words)
-        self.generates = self.asks and settings.protocol.answer != "score"
-
-    @cached_property
-    def key(self) -> str:
-        """A hash of all that decides a text's reading. The commit covers the chat template."""
-        return self._key_with(self.checkpoint.commit)
-
-    @cached_property
-    def former_commit(self) -> str:
-        """The commit in what 0.1.0 stored, where more of a folder's files counted."""
-        return former_commit(self.checkpoint, self._cache)
-
-    @cached_property
-    def former_key(self) -> str:
-        """The key that goes with `former_commit`."""
-        return self._key_with(self.former_commit)
-
-    @property
-    def description(self) -> str:
-        """What tells these readings from others in the cache's listing."""
-        model, protocol = self.settings.model, self.settings.protocol
-        parts = [
-            self.checkpoint.name,
-            model.quantization or self.dtype,
-            "random weights" if model.weights == "random" else "",
-            f"{len(self.question.words)} labels" if self.asks else "no answer",
-            f"{protocol.site} pooled by {protocol.pooling}",
-        ]
-        return ", ".join(filter(None, parts))
-
-    def needed_layers(self, depth: int) -> int:
-        """How many layers, from the first, the run needs: all of them for an answer.
-
-        A model in memory is read whole too, since it cannot be loaded again for the others.
-        """
-        analysis, steered = self.settings.analysis, self.settings.steering.layers
-        if self.asks or isinstance(analysis.layers, str):
-            return depth
-        if self.checkpoint.name.startswith(IN_MEMORY):
-            return depth
-        layers = np.ravel(analysis.layers)
-        if "steering" in analysis.steps and not isinstance(steered, str):
-            layers = np.append(layers, steered)
-        return int((layers % depth).max()) + 1
-
-    def size(self, texts: int, layers: int, width: int) -> int:
-        """The bytes of so many texts' readings, with their embeddings."""
-        return texts * (layers + 1) * width * (4 if self.dtype == "float32" else 2)
-
-    def _key_with(self, commit: str) -> str:
-        model, protocol = self.settings.model, self.settings.protocol
-        answer = {
-            "none": None,
-            "score": None,
-            "generate": protocol.max_new_tokens,
-            "first_token": ("first_token", protocol.max_new_tokens),
-        }
-        return content_key(
-            FORMAT,
-            commit,
-            self.dtype,
-            model.model_dump(include={"quantization", "blocks", "attention_module", "mlp_module"}),
-            protocol.seed if model.weights == "random" else None,
-            asdict(self.question),
-            protocol.model_dump(include={"pooling", "site", "max_text_tokens"}),
-            answer[protocol.answer],
-            *(self.checkpoint.chat_key if self.question.chat else ()),
-        )
-
-    # transformers takes seconds to import, and a cached run does without it.
-    def load(self) -> "LanguageModel":
-        from affexp.lm.loading import load_model
-
-        return load_model(self.checkpoint, self.settings.model, self.settings.protocol.seed)
-
-    def reader(self, need: Need = all_layers) -> "Reader":
-        """A reader of as many layers as `need` says. One of fewer than all gives no answers."""
-        from affexp.lm.reader import Reader
-        from affexp.lm.sites import find_sites
-
-        model = self.load()
-        depth = len(find_sites(model, self.settings.protocol.site))
-        layers = range(need(depth)) if need(depth) < depth else None
-        return Reader(model, self.question, self.settings, layers)
-
-    def orders(self, texts: Sequence[str]) -> np.ndarray:
-        """The number of the label order in each text's prompt."""
-        return np.array([self.question.order_of(text) for text in texts])
-
-    def answers(self, scores: np.ndarray, generated: np.ndarray) -> np.ndarray:
-        """Each item's answer as an index into the labels, as `protocol.answer` chooses it."""
-        return generated if self.generates else scores.argmax(axis=1)
 
 
 class Extraction:

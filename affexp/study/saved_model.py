@@ -11,7 +11,7 @@ from affexp.cache import Cache
 from affexp.errors import AffexpError
 from affexp.lm.hardware import choose_device
 from affexp.settings import make_settings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 
 
 class SavedModel(BaseModel, frozen=True):

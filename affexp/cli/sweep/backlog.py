@@ -15,10 +15,11 @@ from affexp.data.sources import load_source
 from affexp.errors import AffexpError
 from affexp.settings import DatasetSettings
 from affexp.study.adoption import FormerReadings
-from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.extraction import Extraction
 from affexp.study.lookup import Lookup, all_layers
 from affexp.study.matching import peers
 from affexp.study.probes import stored_bytes
+from affexp.study.prompted import PromptedModel
 from affexp.study.stages import Study, resolve_layers
 from affexp.study.threshold import large_enough
 
