@@ -73,7 +73,7 @@ class Repeat:
                     f"{error}\nThe run's inputs were looked for in {working_folder}. If they have "
                     "moved, add inputs=FOLDER or model=FOLDER."
                 ) from None
-            _refuse_changed_inputs(study, original, choices)
+            _refuse_changed_inputs(study, original)
         return repeat
 
     def run(self, derived: Cache) -> Outcome:
@@ -180,7 +180,7 @@ def _refuse_untrusted_steps(settings: Mapping[str, Any], folder: Path, choices: 
         )
 
 
-def _refuse_changed_inputs(study: Study, original: Outcome, choices: Choices) -> None:
+def _refuse_changed_inputs(study: Study, original: Outcome) -> None:
     provenance, dataset, source = original.provenance, study.settings.dataset, study.source
     if not isinstance(source, Activations) and source.digest != provenance.get("data_hash"):
         where = f"{dataset.path}, as seen from {Path.cwd()}," if dataset.path else dataset.name
@@ -191,15 +191,9 @@ def _refuse_changed_inputs(study: Study, original: Outcome, choices: Choices) ->
         )
     if (prompted := study.prompted) is None:
         return
-    checkpoint, commit = prompted.checkpoint, provenance.get("model_commit")
-    if commit != checkpoint.commit and commit != prompted.former_commit:
+    if not prompted.has_commit(provenance.get("model_commit")):
         raise AffexpError(
-            f"The model has changed: {checkpoint.name} does not hold the files that the run read. "
-            "Give the unchanged folder, or the id on the hub, with model=…."
+            f"The model has changed: {prompted.checkpoint.name} does not hold the files that the "
+            "run read. Give the unchanged folder, or the id on the hub, with model=…."
         )
-    had_code = original.settings["model"]["trust_remote_code"] and "auto_map" in checkpoint.config
-    if had_code and not choices.trusted:
-        raise AffexpError(
-            f"The run used the Python code that comes with {checkpoint.name}. Read that code, and "
-            "if you trust it, add trust_remote_code=true."
-        )
+    prompted.require_trust(original.settings["model"]["trust_remote_code"])

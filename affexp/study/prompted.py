@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from affexp.cache import Cache, content_key
+from affexp.errors import AffexpError
 from affexp.lm.checkpoint import IN_MEMORY, find_checkpoint
 from affexp.lm.folder_digest import former_commit
 from affexp.lm.hardware import choose_dtype
@@ -61,6 +62,19 @@ class PromptedModel:
             f"{protocol.site} pooled by {protocol.pooling}",
         ]
         return ", ".join(filter(None, parts))
+
+    def has_commit(self, commit: str | None) -> bool:
+        """Whether the model's files are those for which a saved run recorded this commit."""
+        return commit == self.checkpoint.commit or commit == self.former_commit
+
+    def require_trust(self, was_trusted: bool) -> None:
+        """Raise AffexpError if a saved run used the model's own code, and these settings do not."""
+        used_code = was_trusted and "auto_map" in self.checkpoint.config
+        if used_code and not self.settings.model.trust_remote_code:
+            raise AffexpError(
+                f"The run used the Python code that comes with {self.checkpoint.name}. Read that "
+                "code, and if you trust it, add trust_remote_code=true."
+            )
 
     def needed_layers(self, depth: int) -> int:
         """How many layers, from the first, the run needs: all of them for an answer.

@@ -15,7 +15,10 @@ from affexp.study.prompted import PromptedModel
 
 
 class SavedModel(BaseModel, frozen=True):
-    """How new texts must be read. `settings` pins the model's revision and number type."""
+    """How new texts must be read. `settings` pins the model's revision and number type.
+
+    `instrument_key` is the name under which saved files hold `PromptedModel.key`.
+    """
 
     labels: tuple[str, ...]
     settings: dict[str, dict[str, JsonValue]]
@@ -68,22 +71,17 @@ class SavedModel(BaseModel, frozen=True):
         )
         choose_device(device)
         prompted = PromptedModel(settings, self.labels, Cache())
-        is_former = prompted.checkpoint.commit != self.model_commit
-        if is_former and prompted.former_commit != self.model_commit:
+        if not prompted.has_commit(self.model_commit):
             original = "the unchanged folder" if self.model_is_folder else "its id on the hub"
             raise AffexpError(
                 f"{name} does not hold the files of {saved.get('name')} that the run read, so its "
                 f"{file} does not apply. Give {original} with model=…, or repeat the run."
             )
+        is_former = prompted.checkpoint.commit != self.model_commit
         if (prompted.former_key if is_former else prompted.key) != self.instrument_key:
             raise AffexpError(
                 f"Texts would not be read as the run read them: its {file} was edited, or comes "
                 "from another version of affexp. Repeat the run."
             )
-        has_code = "auto_map" in prompted.checkpoint.config
-        if has_code and saved.get("trust_remote_code") and not trust_remote_code:
-            raise AffexpError(
-                f"The run used the Python code that comes with {name}. Read that code, and if you "
-                "trust it, add trust_remote_code=true."
-            )
+        prompted.require_trust(bool(saved.get("trust_remote_code")))
         return prompted
