@@ -9,10 +9,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
+import numpy as np
+
 from affexp.cache import Cache, Entry, content_key
 from affexp.cache.keys import text_hashes
+from affexp.data.corpus import Corpus
+from affexp.data.sources import load_source
 from affexp.errors import AffexpError
 from affexp.lm.question import Question
+from affexp.settings import DatasetSettings
 from affexp.study.shards import (
     FORMER_PREFIX,
     KIND,
@@ -84,6 +89,27 @@ def shorter_versions(texts: Sequence[str], sizes: Iterable[int]) -> Iterator[Seq
     for size in sizes:
         if 0 < size < len(texts):
             yield from (texts[:size], texts[-size:])
+
+
+def adopt_other_samples(former: FormerReadings, dataset: DatasetSettings) -> None:
+    """Adopt what was read of the same source under another `max_per_class`, or under none."""
+    if sizes := former.unknown_sizes():
+        for sample in _samples(dataset, sizes):
+            for texts in filter(None, [sample.texts, sample.unmasked]):
+                former.adopt(texts)
+
+
+def _samples(dataset: DatasetSettings, sizes: set[int]) -> Iterator[Corpus]:
+    def capped(most: int | None) -> Corpus:
+        source = load_source(dataset.model_copy(update={"max_per_class": most}))
+        assert isinstance(source, Corpus), "a cap does not change the kind of source"
+        return source
+
+    yield (whole := capped(None))
+    counts = np.unique(whole.gold, return_counts=True)[1]
+    caps = np.arange(1, counts.max())
+    kept = sum(np.minimum(caps, count) for count in counts)
+    yield from map(capped, caps[np.isin(kept, list(sizes))].tolist())
 
 
 def _links(entry: Entry) -> Iterator[Entry]:

@@ -1,6 +1,5 @@
 """What a command's jobs will add to the cache: the texts left to read, and their probes."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -11,10 +10,9 @@ from affexp.analyses.transfer.second import second_corpus
 from affexp.cache import Cache, Entry, content_key
 from affexp.cache.keys import pack_hashes, unpack_hashes
 from affexp.data.corpus import Corpus
-from affexp.data.sources import load_source
 from affexp.errors import AffexpError
 from affexp.settings import DatasetSettings
-from affexp.study.adoption import FormerReadings
+from affexp.study.adoption import adopt_other_samples
 from affexp.study.extraction import Extraction
 from affexp.study.lookup import Lookup, all_layers
 from affexp.study.matching import peers
@@ -63,9 +61,9 @@ class Backlog:
         self._seen.add(job)
         with suppress(AffexpError):
             for one in (study, *peers(study)):
-                self._add(one.prompted, study.source, settings.dataset)
+                self._add_texts(one.prompted, study.source, settings.dataset)
             if "transfer" in settings.analysis.steps:
-                self._add(study.prompted, second_corpus(study).source, settings.transfer)
+                self._add_texts(study.prompted, second_corpus(study).source, settings.transfer)
 
     def notice(self, is_sweep: bool = True) -> str | None:
         """How many texts remain, their size and that of the probes, or None if no job has texts.
@@ -105,7 +103,7 @@ class Backlog:
             for layer in resolve_layers("analysis.layers", analysis.layers, depth):
                 self._probes[key, layer] = size
 
-    def _add(
+    def _add_texts(
         self, prompted: PromptedModel | None, corpus: object, dataset: DatasetSettings
     ) -> None:
         if prompted is None or not isinstance(corpus, Corpus):
@@ -113,31 +111,10 @@ class Backlog:
         extraction = Extraction(prompted, corpus, Cache())
         if hashes := extraction.unread():
             with suppress(AffexpError):
-                _adopt_other_samples(extraction.former, dataset)
+                adopt_other_samples(extraction.former, dataset)
         unread = self._unread.setdefault(extraction.entry, _Unread())
         unread.hashes = pack_hashes({*unpack_hashes(unread.hashes), *hashes})
         depth, config = prompted.checkpoint.depth, prompted.checkpoint.text_config
         if hashes and depth:
             width = next(filter(None, map(config.get, _WIDTH_KEYS)), 0)
             unread.size = max(unread.size, prompted.size(1, prompted.needed_layers(depth), width))
-
-
-def _adopt_other_samples(former: FormerReadings, dataset: DatasetSettings) -> None:
-    """Adopt what was read of the same source under another `max_per_class`, or under none."""
-    if sizes := former.unknown_sizes():
-        for sample in _samples(dataset, sizes):
-            for texts in filter(None, [sample.texts, sample.unmasked]):
-                former.adopt(texts)
-
-
-def _samples(dataset: DatasetSettings, sizes: set[int]) -> Iterator[Corpus]:
-    def capped(most: int | None) -> Corpus:
-        source = load_source(dataset.model_copy(update={"max_per_class": most}))
-        assert isinstance(source, Corpus), "a cap does not change the kind of source"
-        return source
-
-    yield (whole := capped(None))
-    counts = np.unique(whole.gold, return_counts=True)[1]
-    caps = np.arange(1, counts.max())
-    kept = sum(np.minimum(caps, count) for count in counts)
-    yield from map(capped, caps[np.isin(kept, list(sizes))].tolist())
