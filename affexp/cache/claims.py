@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 
-from affexp.cache.keys import pack_hashes, unpack_hashes
+from affexp.cache.packing import pack_hashes, unpack_hashes
 from affexp.cache.store import Entry
 
 _PREFIX = "claim-"

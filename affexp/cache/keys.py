@@ -18,16 +18,6 @@ def text_hashes(texts: Iterable[str]) -> list[bytes]:
     return [xxhash.xxh3_128_digest(text.encode(errors="surrogatepass")) for text in texts]
 
 
-def pack_hashes(hashes: Iterable[bytes]) -> np.ndarray:
-    """Hashes of sixteen bytes as an array that the cache can store, with a row for each."""
-    return np.frombuffer(b"".join(hashes), np.uint8).reshape(-1, 16)
-
-
-def unpack_hashes(packed: np.ndarray) -> list[bytes]:
-    """The inverse of `pack_hashes`."""
-    return np.frombuffer(packed.tobytes(), "V16").tolist()
-
-
 def _describe(value: Any) -> Any:
     if isinstance(value, bytes):
         return xxhash.xxh3_128_hexdigest(value)

@@ -16,7 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from affexp.cache.keys import content_key
-from affexp.cache.store import Cache, Entry, report_damage
+from affexp.cache.packing import pack_json, unpack_json
+from affexp.cache.store import Cache, Entry, FileVersion, report_damage
 from affexp.errors import AffexpError
 
 _LARGE_BYTES = 2**23
@@ -61,21 +62,21 @@ def mapped_part(entry: Entry, part: str) -> MappedPart:
     except OSError:
         # This names a file that may not be read.
         return MappedPart(path, entry.digests(part) or {})
-    return _opened(entry, part, (status.st_ino, status.st_size, status.st_ctime_ns))
+    return _opened(entry, part, FileVersion.of(status))
 
 
 @lru_cache(maxsize=65536)
-def _opened(entry: Entry, part: str, version: tuple[int, int, int]) -> MappedPart:
-    if version[1] < _LARGE_BYTES:
+def _opened(entry: Entry, part: str, version: FileVersion) -> MappedPart:
+    if version.size < _LARGE_BYTES:
         return MappedPart(entry.path(part), entry.digests(part) or {})
     record = Cache(entry.root).entry("digests", content_key(entry.key, part, version))
     # The record only saves time, so it may be closed, or pruned at any moment.
     with suppress(AffexpError, FileNotFoundError):
         if record.has("arrays"):
-            return MappedPart(entry.path(part), json.loads(record.read("arrays")["json"].tobytes()))
+            return MappedPart(entry.path(part), unpack_json(record.read("arrays")["json"]))
     if (digests := entry.digests(part)) and not record.is_read_only():
         with suppress(AffexpError):
-            record.write("arrays", {"json": np.frombuffer(json.dumps(digests).encode(), np.uint8)})
+            record.write("arrays", {"json": pack_json(digests)})
     return MappedPart(entry.path(part), digests or {})
 
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -36,6 +37,18 @@ Arrays = dict[str, np.ndarray]
 
 # By its root, the temporary cache that takes what this process cannot write to a read-only one.
 _spares: dict[Path, "Cache"] = {}
+
+
+class FileVersion(NamedTuple):
+    """What changes when a file is replaced or written to."""
+
+    inode: int
+    size: int
+    changed: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "FileVersion":
+        return cls(status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 @dataclass(frozen=True)
@@ -80,8 +93,7 @@ class Entry:
         """The hash of each of a part's arrays, or None if it is absent or fails its checksum."""
         path = self.path(part)
         try:
-            status = path.stat()
-            return _digests(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+            return _digests(path, FileVersion.of(path.stat()))
         except (FileNotFoundError, NotADirectoryError):
             return None
         except PermissionError:
@@ -253,7 +265,7 @@ def _checksum(path: Path, array_keys: Mapping[str, str]) -> str:
 
 
 @lru_cache(maxsize=65536)
-def _digests(path: Path, version: tuple[int, int, int]) -> dict[str, str] | None:
+def _digests(path: Path, version: FileVersion) -> dict[str, str] | None:
     """The arrays' hashes, if the checksum holds. A process checks each version of a file once."""
     # safetensors would report a file that may not be read as missing.
     with suppress(SafetensorError), path.open("rb"), safe_open(path, "np") as file:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from affexp.cache.packing import pack_json
 from affexp.cache.store import Arrays
 
 
@@ -44,8 +45,8 @@ def encode(value: Any) -> Arrays:
                 return {"dataclass": [type(part).__module__, type(part).__name__, values]}
         return part
 
-    index = json.dumps(node(value)).encode()
-    return arrays | {"index": np.frombuffer(index, np.uint8)}
+    index = pack_json(node(value))
+    return arrays | {"index": index}
 
 
 def decode(arrays: Arrays) -> Any:

@@ -5,21 +5,20 @@ shard lists its texts' hashes and never changes. Its name starts with the format
 time of writing, so names sort from the oldest to the newest.
 """
 
-import json
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors import SafetensorError
 
 from affexp.cache import Arrays, Entry
-from affexp.cache.keys import pack_hashes, unpack_hashes
 from affexp.cache.mapped import mapped_part
+from affexp.cache.packing import pack_hashes, pack_json, unpack_hashes, unpack_json
 from affexp.errors import AffexpError
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ class Shard:
         part = mapped_part(self.entry, self.name)
         if part.digests and "written" not in part.digests:
             return np.full(len(self.hashes), None)[rows]
-        return np.array(_unpacked(part.array("written")), object)[rows]
+        return np.array(unpack_json(part.array("written")), object)[rows]
 
 
 def is_intact(entry: Entry, name: str) -> bool:
@@ -102,7 +101,7 @@ def write_shard(
     arrays = {
         "scores": output.scores,
         "generated": output.generated,
-        "written": _packed(output.written),
+        "written": pack_json(output.written),
         "text_tokens": output.text_tokens,
         "truncated": output.truncated,
     }
@@ -133,7 +132,10 @@ def shards_of(entry: Entry, name: str) -> list[Shard]:
     with suppress(SafetensorError, OSError, ValueError, TypeError):
         if former is None or entry.has(name):
             header = entry.read(name, "hashes", "layout")
-            hashes, layout = unpack_hashes(header["hashes"]), Layout(**_unpacked(header["layout"]))
+            hashes, layout = (
+                unpack_hashes(header["hashes"]),
+                Layout(**unpack_json(header["layout"])),
+            )
             if former is None:
                 return [Shard(entry, name, hashes, layout)]
             return former_shards(former, hashes, layout)
@@ -190,7 +192,7 @@ def merge_small_shards(entry: Entry, most: int) -> None:
 def _merge(entry: Entry, shards: Sequence[Shard]) -> None:
     parts = [entry.read(shard.name) for shard in shards]
     arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    arrays["written"] = _packed([text for part in parts for text in _unpacked(part["written"])])
+    arrays["written"] = pack_json([text for part in parts for text in unpack_json(part["written"])])
     arrays["layout"] = parts[0]["layout"]
     # It takes the age of the oldest, and is there before they go, so no text is ever absent.
     entry.write(_new_name(int(shards[0].name.split("-")[1], 16)), arrays)
@@ -203,15 +205,7 @@ def _new_name(nanoseconds: int | None = None) -> str:
 
 
 def _header(hashes: Sequence[bytes], layout: Layout) -> Arrays:
-    return {"hashes": pack_hashes(hashes), "layout": _packed(asdict(layout))}
-
-
-def _packed(value: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(value).encode(), np.uint8)
-
-
-def _unpacked(array: np.ndarray) -> Any:
-    return json.loads(array.tobytes())
+    return {"hashes": pack_hashes(hashes), "layout": pack_json(asdict(layout))}
 
 
 def to_half(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from rich.filesize import decimal
 
 from affexp.analyses.transfer.second import second_corpus
 from affexp.cache import Cache, Entry, content_key
-from affexp.cache.keys import pack_hashes, unpack_hashes
+from affexp.cache.packing import pack_hashes, unpack_hashes
 from affexp.data.corpus import Corpus
 from affexp.errors import AffexpError
 from affexp.settings import DatasetSettings
