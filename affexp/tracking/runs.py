@@ -8,9 +8,10 @@ from pathlib import Path
 
 from affexp.console import say
 from affexp.report.outputs import holds_results
+from affexp.tracking.connection import brief
 from affexp.tracking.liveness import alive
 from affexp.tracking.status import RunStatus, status_folder
-from affexp.tracking.store import Store, brief
+from affexp.tracking.store import Store
 from affexp.tracking.views import view_key
 
 

@@ -1,23 +1,20 @@
-"""The MLflow store. Every call names its run, so an inherited MLFLOW_RUN_ID has no effect."""
+"""Log runs to MLflow. Every call names its run, so an inherited MLFLOW_RUN_ID has no effect."""
 
 import getpass
-import os
 import posixpath
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import mlflow
-from filelock import FileLock
-from mlflow.entities import Experiment, Metric, Param, Run, RunTag
-from mlflow.exceptions import MlflowException
+from mlflow.entities import Metric, Param, Run, RunTag
 
 from affexp.errors import AffexpError
 from affexp.report.folder import read_summary
 from affexp.report.outputs import SWEEP_RECORD, published_files, read_record
 from affexp.settings.secrets import redact
-from affexp.tracking import sqlite, views
+from affexp.tracking import views
+from affexp.tracking.connection import connect, tracking_uri, ui_command
 from affexp.tracking.descriptions import as_text, describe_run, description
 from affexp.tracking.entries import metric_points, outcome_tags
 from affexp.tracking.liveness import forget, is_abandoned
@@ -30,36 +27,13 @@ HEARTBEAT_TAG = "affexp.heartbeat"
 DESCRIPTION_TAG = "mlflow.note.content"
 
 _LOCAL_UI = "http://127.0.0.1:5000"
-_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
-_SERVER_HELP = (
-    "\nStart its server, correct MLFLOW_TRACKING_URI, or unset that to log to mlflow.db in this "
-    "folder."
-)
-_FILE_HELP = (
-    "\nIt needs free disk space in a folder that can be written. If the file is damaged, move it "
-    "away: `python -m affexp.log runs=multirun` fills a new one."
-)
 
 
 class Store:
+    """The runs of one experiment. Opening it raises AffexpError if the store cannot be used."""
+
     def __init__(self) -> None:
-        """Open the store. Raises AffexpError where the store cannot be used."""
-        uri, file = tracking_uri(), None
-        try:
-            file = sqlite.file_of(uri)
-            # Several processes would otherwise all create the tables.
-            with FileLock(f"{file}.lock") if file else nullcontext():
-                if file:
-                    sqlite.create_whole(file)
-                self._client = mlflow.MlflowClient(uri)
-                experiment = self._find_experiment()
-                if file:
-                    sqlite.follow_move(file, experiment)
-        except Exception as error:
-            raise AffexpError(
-                f"Cannot use the MLflow store at {redact(uri)}: {brief(error)}"
-                + ("" if isinstance(error, AffexpError) else _FILE_HELP if file else _SERVER_HELP)
-            ) from None
+        self._client, experiment = connect()
         self._experiment = experiment.experiment_id
         self._experiment_tags = set(experiment.tags)
 
@@ -176,41 +150,6 @@ class Store:
             self._client.log_artifact(run_id, str(path), posixpath.dirname(name))
         return bool(files)
 
-    def _find_experiment(self) -> Experiment:
-        name, number = (os.environ.get(f"MLFLOW_EXPERIMENT_{key}") for key in ("NAME", "ID"))
-        experiment = self._numbered(number) if number else self._named(name or "affexp")
-        if number and name and name != experiment.name:
-            raise AffexpError(
-                f"MLFLOW_EXPERIMENT_ID={number} is the experiment {experiment.name}, but "
-                f"MLFLOW_EXPERIMENT_NAME is {name}. Unset one of them."
-            )
-        if experiment.lifecycle_stage != "active":
-            raise AffexpError(
-                f"the experiment {experiment.name} was deleted. Choose another, as with "
-                f"MLFLOW_EXPERIMENT_NAME, or run `mlflow experiments restore -x "
-                f"{experiment.experiment_id}`."
-            )
-        return experiment
-
-    def _numbered(self, number: str) -> Experiment:
-        try:
-            return self._client.get_experiment(number)
-        except MlflowException as error:
-            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-                raise
-        raise AffexpError(f"it has no experiment {number}. Correct or unset MLFLOW_EXPERIMENT_ID.")
-
-    def _named(self, name: str) -> Experiment:
-        if experiment := self._client.get_experiment_by_name(name):
-            return experiment
-        try:
-            return self._numbered(self._client.create_experiment(name, tags=_EXPERIMENT_TAGS))
-        except MlflowException:
-            # A process on another machine may have been quicker.
-            if experiment := self._client.get_experiment_by_name(name):
-                return experiment
-            raise
-
     def _find(self, status_id: str) -> Run | None:
         found = self._client.search_runs([self._experiment], f"tags.`{ID_TAG}` = '{status_id}'")
         return found[0] if found else None
@@ -238,21 +177,3 @@ def _answers(folder: Path) -> list[str]:
     """The sentences with which a sweep's report opens. Any other folder has none."""
     path = folder / SWEEP_RECORD
     return read_record(path).get("answers", []) if path.name in published_files(folder) else []
-
-
-def brief(error: Exception) -> str:
-    """The first line of an error, with secrets masked."""
-    return redact(str(error)).strip().partition("\n")[0][:300] or type(error).__name__
-
-
-def tracking_uri() -> str:
-    """The user's store, or mlflow.db here. MLflow would take an old mlruns/, and then refuse it."""
-    if mlflow.is_tracking_uri_set():
-        return mlflow.get_tracking_uri()
-    return sqlite.uri_of(Path("mlflow.db"))
-
-
-def ui_command() -> str:
-    """The command that shows the store."""
-    is_found = mlflow.get_tracking_uri() == tracking_uri()
-    return "mlflow ui" if is_found else "mlflow ui --backend-store-uri sqlite:///mlflow.db"

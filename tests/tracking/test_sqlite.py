@@ -9,7 +9,8 @@ import pytest
 from affexp.cli.commands.log import log_folders
 from affexp.errors import AffexpError
 from affexp.report.folder import write_run
-from affexp.tracking.store import Store, ui_command
+from affexp.tracking.connection import ui_command
+from affexp.tracking.store import Store
 from tests.report.outcomes import outcome
 from tests.support.commands import contents, runs_in, statuses, with_empty_store
 

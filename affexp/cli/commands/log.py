@@ -8,9 +8,10 @@ from affexp.errors import AffexpError
 from affexp.report.folder import read_status
 from affexp.report.naming import run_title
 from affexp.report.outputs import RECORD, STATUS_FILE
+from affexp.tracking.connection import brief
 from affexp.tracking.entries import params_of
 from affexp.tracking.status import RunStatus
-from affexp.tracking.store import Store, brief
+from affexp.tracking.store import Store
 from affexp.tracking.views import ALL_RUNS
 
 USAGE = """

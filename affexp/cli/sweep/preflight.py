@@ -10,7 +10,8 @@ from affexp.cli.sweep.plan import Plan, problems_error
 from affexp.cli.sweep.schedule import check_folders
 from affexp.console import say
 from affexp.errors import AffexpError, Undefined
-from affexp.tracking.store import Store, ui_command
+from affexp.tracking.connection import ui_command
+from affexp.tracking.store import Store
 
 
 def check(plan: Plan) -> None:
