@@ -10,7 +10,7 @@ from typing import Any
 from affexp.errors import AffexpError
 from affexp.report.folder import read_status
 from affexp.report.naming import flat_settings
-from affexp.report.outputs import RECORD, RERUN
+from affexp.report.outputs import PENDING, RECORD
 from affexp.settings import Presets
 from affexp.settings.build import compose
 from affexp.settings.secrets import redact
@@ -58,12 +58,12 @@ def describe(swept: dict[str, str]) -> str:
 def _run_folders(pattern: Path | str) -> list[Path]:
     path = Path(pattern).expanduser()
     roots = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    # A failed rerun and MLflow's copy of a run are no runs of their own.
+    # A failed attempt to replace a run, and MLflow's copy of one, are no runs of their own.
     folders = [
         record.parent.resolve()
         for root in roots
         for record in root.rglob(RECORD)
-        if not {RERUN, "mlruns", "mlartifacts"} & set(record.relative_to(root).parts)
+        if not {PENDING, "mlruns", "mlartifacts"} & set(record.relative_to(root).parts)
     ]
     if not folders:
         raise AffexpError(

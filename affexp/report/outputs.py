@@ -21,8 +21,8 @@ FORMAT = 1
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 # What the command line adds to a folder before the run starts.
 STATUS_FILE, CONFIG_FILES = "tracking.json", (".hydra/config.yaml", ".hydra/overrides.yaml")
-# Where it keeps these until a rerun has results that replace the folder's.
-RERUN = ".rerun"
+# Where it keeps these until a new run has results that replace the folder's.
+PENDING = ".rerun"
 
 
 @contextmanager

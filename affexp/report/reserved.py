@@ -2,7 +2,7 @@
 
 from affexp.errors import AffexpError
 from affexp.report.figures.gallery import figure_specs
-from affexp.report.outputs import RECORD, RERUN, STATUS_FILE, SWEEP_RECORD
+from affexp.report.outputs import PENDING, RECORD, STATUS_FILE, SWEEP_RECORD
 from affexp.results import Findings
 
 _FILES = {
@@ -27,7 +27,7 @@ def refuse_reserved_names(step: str, findings: Findings) -> None:
     taken = {*foreseeable_files(), STATUS_FILE, SWEEP_RECORD, "figures"}
     clashes = [name for name in findings.series if name == "layer"]
     for name in (*findings.files, *(f"{table}.csv" for table in findings.tables)):
-        if name.lower() in taken or name.lower().partition("/")[0] in (".hydra", RERUN):
+        if name.lower() in taken or name.lower().partition("/")[0] in (".hydra", PENDING):
             clashes.append(name)
         taken.add(name.lower())
     if clashes:

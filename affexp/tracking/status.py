@@ -1,7 +1,7 @@
 """A run's status, kept in its folder so that it can be logged at any time and exactly once.
 
-A rerun keeps its status and config in a subfolder until its results replace the earlier ones, so
-that these stay whole and rightly described if it fails.
+In a folder that holds results, a new run's status and config are pending: they lie in a subfolder
+until its results replace the earlier ones, which so stay whole and rightly described if it fails.
 """
 
 import json
@@ -15,7 +15,7 @@ from typing import Literal, Self
 from affexp.errors import AffexpError
 from affexp.files import write_atomically
 from affexp.report.outputs import (
-    RERUN,
+    PENDING,
     STATUS_FILE,
     command_files,
     holds_results,
@@ -79,7 +79,7 @@ class RunStatus:
         if folder in _unsaved:
             return _unsaved[folder]
         try:
-            return cls.read(folder / RERUN)
+            return cls.read(folder / PENDING)
         except FileNotFoundError:
             return cls.read(folder)
 
@@ -87,8 +87,8 @@ class RunStatus:
         """Save this as the folder's latest status, and return where it lies."""
         _unsaved.pop(folder, None)
         with writing(folder):
-            _clear_rerun(folder)
-        place = folder / RERUN if holds_results(folder) else folder
+            _clear_pending(folder)
+        place = folder / PENDING if holds_results(folder) else folder
         self.save(place)
         return place
 
@@ -99,6 +99,11 @@ class RunStatus:
             self.save(status_folder(folder))
             del _unsaved[folder]
         return self.latest(folder)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has finished or failed. One that was KILLED may go back to the queue."""
+        return self.status in ("FINISHED", "FAILED")
 
     def begun(self) -> Self:
         """A copy that is RUNNING. A requeued job keeps its id and its first start time."""
@@ -113,23 +118,23 @@ class RunStatus:
 
 def status_folder(folder: Path) -> Path:
     """Where the folder's latest status lies."""
-    return folder / RERUN if (folder / RERUN / STATUS_FILE).exists() else folder
+    return folder / PENDING if (folder / PENDING / STATUS_FILE).exists() else folder
 
 
-def adopt_rerun(folder: Path) -> None:
-    """Make a rerun's status and config the folder's own. Call it when its results are written."""
+def adopt_pending(folder: Path) -> None:
+    """Make the pending status and config the folder's own, once the new results are written."""
     with writing(folder):
         # The status comes last, since it says where the others are.
-        for name, path in command_files(folder / RERUN).items():
+        for name, path in command_files(folder / PENDING).items():
             (folder / name).parent.mkdir(exist_ok=True)
             path.replace(folder / name)
-        _clear_rerun(folder)
+        _clear_pending(folder)
 
 
-def _clear_rerun(folder: Path) -> None:
-    rerun = folder / RERUN
-    for path in published_files(rerun).values():
+def _clear_pending(folder: Path) -> None:
+    pending = folder / PENDING
+    for path in published_files(pending).values():
         path.unlink()
-    for empty in (*rerun.glob("*/"), rerun):
+    for empty in (*pending.glob("*/"), pending):
         with suppress(OSError):
             empty.rmdir()

@@ -20,7 +20,7 @@ from affexp.report.terminal import print_sweep
 from affexp.settings.secrets import redact
 from affexp.study.matching import peers
 from affexp.tracking.runs import publish, tracked
-from affexp.tracking.status import RunStatus, adopt_rerun, status_folder
+from affexp.tracking.status import RunStatus, adopt_pending, status_folder
 
 
 def carry_out(plan: Plan) -> bool:
@@ -65,7 +65,7 @@ def _run_jobs(plan: Plan) -> None:
                 close(job.folder, job.settings, "FAILED", reason)
     finally:
         for job in plan.jobs:
-            if RunStatus.latest(job.folder).status not in ("FINISHED", "FAILED"):
+            if not RunStatus.latest(job.folder).is_settled:
                 close(job.folder, job.settings, "KILLED", INTERRUPTED)
 
 
@@ -96,7 +96,7 @@ def _summarise(plan: Plan) -> list[Job]:
     folder = plan.folder if has_results else status_folder(plan.folder)
     comparison = write_sweep(jobs, folder, redact(plan.command))
     if has_results:
-        adopt_rerun(folder)
+        adopt_pending(folder)
     print_sweep(comparison)
     say(f"The comparison is in {folder / 'report.html'}.")
     return jobs

@@ -19,7 +19,7 @@ from affexp.report.terminal import print_outcome
 from affexp.settings import Settings
 from affexp.settings.secrets import redact
 from affexp.tracking.runs import tracked
-from affexp.tracking.status import RunStatus, State, adopt_rerun, status_folder
+from affexp.tracking.status import RunStatus, State, adopt_pending, status_folder
 
 
 def run_job(settings: Settings, folder: Path, place: dict[str, str]) -> str | None:
@@ -68,7 +68,7 @@ def _attempt(settings: Settings, folder: Path, place: dict[str, str]) -> str | N
     try:
         outcome = without_secrets(run(prepare(settings)))
         write_run(replace(outcome, provenance=outcome.provenance | place), folder)
-        adopt_rerun(folder)
+        adopt_pending(folder)
         if place:
             for name, why in outcome.findings.omissions.items():
                 say(f"  Left out {name}: {why}")

@@ -121,8 +121,8 @@ def _launch_batch(
 ) -> Iterator[tuple[PlannedJob, str]]:
     reasons = _submit(plan, launcher, jobs)
     statuses = [RunStatus.latest(job.folder) for job in jobs]
-    cut_short = [job for job, t in zip(jobs, statuses, strict=True) if t.status == "RUNNING"]
-    waiting = [job for job, t in zip(jobs, statuses, strict=True) if t.status == "SCHEDULED"]
+    cut_short = [job for job, one in zip(jobs, statuses, strict=True) if one.status == "RUNNING"]
+    waiting = [job for job, one in zip(jobs, statuses, strict=True) if one.status == "SCHEDULED"]
     if plan.launcher == "JoblibLauncher" and len(jobs) > 1 and cut_short:
         # One dead process takes joblib's others with it. Alone, only the guilty job dies again.
         say("A process died. The jobs that were running are tried again, one at a time.")
@@ -130,7 +130,7 @@ def _launch_batch(
             yield from _launch_batch(plan, launcher, batch)
         return
     for job, run_status, reason in zip(jobs, statuses, reasons, strict=True):
-        if run_status.status not in ("FINISHED", "FAILED"):
+        if not run_status.is_settled:
             yield job, f"{_DIED} {reason}" if run_status.status == "RUNNING" else reason
 
 

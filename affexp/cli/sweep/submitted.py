@@ -55,8 +55,7 @@ def _report(jobs: Sequence[PlannedJob], stop: threading.Event) -> None:
     while not stopped:
         stopped = stop.wait(_POLL_SECONDS)
         for folder in list(folders):
-            # A job that is KILLED may be on its way back to the queue.
-            if (run_status := RunStatus.latest(folder)).status in ("FINISHED", "FAILED"):
+            if (run_status := RunStatus.latest(folder)).is_settled:
                 say(ending(run_status, folder))
                 folders.remove(folder)
 
