@@ -20,8 +20,13 @@ Item = TypeVar("Item")
 _QUIET_SECONDS = 1
 _LOG_SECONDS = 60
 
-# Markup is off because messages quote users' text.
-console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+def plain_console(stderr: bool = False) -> Console:
+    """A console that takes nothing for markup, since messages and tables quote users' text."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+console = plain_console(stderr=True)
 
 
 def say(message: str) -> None:

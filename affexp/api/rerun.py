@@ -13,7 +13,7 @@ from affexp.errors import AffexpError, Undefined
 from affexp.report.agreement import Agreement
 from affexp.report.checks import Check, check_run, check_table
 from affexp.report.folder import read_run, write_run
-from affexp.report.jobs import Job, describe
+from affexp.report.jobs import Job, place_in_sweep
 from affexp.report.outputs import SWEEP_RECORD, writing
 from affexp.report.sweep import read_sweep, write_sweep
 from affexp.report.tables import write_csv
@@ -55,7 +55,7 @@ def rerun(folder: Path, output: Path, choices: Choices, tolerance: float, reads:
             say(f"Repeating {job.name or folder}")
             outcome = repeats[number].run(derived)
             if is_sweep:
-                in_sweep = {"swept": describe(job.swept), "sweep_report": "../report.html"}
+                in_sweep = place_in_sweep(job.swept, place, output)
                 outcome = replace(outcome, provenance=outcome.provenance | in_sweep)
             write_run(outcome, place)
             # Both are read from their folders, so that what saving does to a value is the same.

@@ -8,14 +8,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from affexp.cli.streams import guarded_streams
+from affexp.cli.exits import exit_code
 from affexp.cli.sweep.hydra_private import hydra_parser, show_information
 from affexp.cli.sweep.overrides import explaining_hydra
 from affexp.cli.sweep.plan import planned, started
 from affexp.cli.sweep.unsupported import check_flags
 from affexp.cli.sweep.values import forgiving
-from affexp.console import say
-from affexp.errors import AffexpError
 from affexp.settings.secrets import redact_argument
 
 
@@ -40,14 +38,7 @@ def signal_again(lost: "sys.UnraisableHookArgs") -> None:
 
 def execute(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit code."""
-    with guarded_streams():
-        try:
-            return _execute(arguments)
-        except (AffexpError, OSError) as error:
-            say(f"Error: {error}")
-            return 1
-        except KeyboardInterrupt:
-            return 130
+    return exit_code(lambda: _execute(arguments))
 
 
 def argument_parser() -> ArgumentParser:

@@ -1,6 +1,7 @@
 """The jobs of a sweep, and how earlier runs are found and told apart."""
 
 import glob
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -52,7 +53,14 @@ def find_jobs(paths: Iterable[Path | str]) -> list[Job]:
 
 
 def describe(swept: dict[str, str]) -> str:
+    """The settings as in "model=gpt2, seed=1"."""
     return ", ".join(f"{key}={value}" for key, value in swept.items())
+
+
+def place_in_sweep(swept: dict[str, str], folder: Path, sweep: Path) -> dict[str, str]:
+    """For the provenance of the job in `folder`: what was swept, and where the sweep's page is."""
+    page = os.path.relpath(sweep / "report.html", folder)
+    return {"swept": describe(redact(swept)), "sweep_report": Path(page).as_posix()}
 
 
 def _run_folders(pattern: Path | str) -> list[Path]:

@@ -8,6 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from affexp.console import plain_console
 from affexp.report.answers import CAVEAT
 from affexp.report.comparison import Comparison
 from affexp.report.configurations import Cell
@@ -35,7 +36,7 @@ _FURTHER = re.compile(
 
 def print_outcome(outcome: Outcome) -> None:
     """Print a run's verdicts, headline metrics, statements, omissions and notices."""
-    console, findings = _console(), outcome.findings
+    console, findings = plain_console(), outcome.findings
     groups = headline_rows(outcome)
     own_groups = {group: groups.pop(group) for group in list(groups) if groups[group][0][0].own}
     intervals = any(interval for rows in groups.values() for *_, interval in rows)
@@ -63,7 +64,7 @@ def print_outcome(outcome: Outcome) -> None:
 
 def print_sweep(comparison: Comparison) -> None:
     """Print a sweep's answers, its headline metrics by configuration, and what went wrong."""
-    console, jobs = _console(), len(comparison.results)
+    console, jobs = plain_console(), len(comparison.results)
     console.print(f"\n{len(comparison.finished)} of {jobs} jobs finished", style="bold")
     _list(console, "Answers", comparison.answers)
     if comparison.states:
@@ -148,10 +149,6 @@ def _by_configuration(comparison: Comparison, columns: dict[str, Headline]) -> T
 
 def _text(cell: Cell) -> str:
     return "\n".join(filter(None, (cell.value, cell.spread))) or "–"
-
-
-def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False)
 
 
 def _table(*columns: Column) -> Table:

@@ -11,13 +11,13 @@ AFFEXP_CACHE sets the folder. Whatever is removed is computed again when it is n
 from datetime import datetime
 from itertools import groupby
 
-from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
 from affexp.cache import Cache, Entry
 from affexp.cache.upkeep import Stored, stored_entries
 from affexp.cli.commands.frame import run_command
+from affexp.console import plain_console
 from affexp.errors import AffexpError
 from affexp.study.shards import KIND, PREFIX, linked, own_shards
 
@@ -76,9 +76,8 @@ def _list(entries: list[Stored], cache: Cache) -> None:
     holds = Column("Holds", overflow="fold")
     table = Table("Kind", "Key", holds, "Size", "Last used", box=None)
     for kind, group in groupby(entries, key=lambda entry: entry.kind):
-        found = list(group)
-        for some in [[entry] for entry in found] if kind == KIND else [found]:
-            single = kind == KIND
+        single = kind == KIND
+        for some in [[entry] for entry in group] if single else [list(group)]:
             table.add_row(
                 kind,
                 some[0].entry.key[:_SHOWN_KEY] if single else "",
@@ -86,6 +85,6 @@ def _list(entries: list[Stored], cache: Cache) -> None:
                 decimal(sum(entry.size for entry in some)),
                 f"{max(entry.used for entry in some):%Y-%m-%d}",
             )
-    output = Console(markup=False, highlight=False, emoji=False)
+    output = plain_console()
     output.print(table)
     output.print(f"{decimal(sum(entry.size for entry in entries))} in {cache.root}", soft_wrap=True)

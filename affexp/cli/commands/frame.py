@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 
-from affexp.cli.streams import guarded_streams
-from affexp.console import say
+from affexp.cli.exits import exit_code
 from affexp.errors import AffexpError
 
 
@@ -13,17 +12,15 @@ def run_command(
 ) -> None:
     """Call `action` with the arguments as strings. The user's mistakes end without a traceback."""
     arguments = sys.argv[1:]
-    with guarded_streams():
-        try:
-            if {"-h", "--help"} & set(arguments):
-                print(usage.strip())
-            else:
-                action(**_parse(arguments, required, optional))
-        except (AffexpError, OSError) as error:
-            say(f"Error: {error}")
-            sys.exit(1)
-        except KeyboardInterrupt:
-            sys.exit(130)
+
+    def command() -> None:
+        if {"-h", "--help"} & set(arguments):
+            print(usage.strip())
+        else:
+            action(**_parse(arguments, required, optional))
+
+    if code := exit_code(command):
+        sys.exit(code)
 
 
 def truth(name: str, value: str) -> bool:

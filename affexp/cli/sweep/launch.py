@@ -1,6 +1,5 @@
 """Hand the jobs to Hydra's launcher, and carry on when one of its processes dies."""
 
-import os
 import sys
 import tempfile
 import warnings
@@ -20,7 +19,7 @@ from affexp.cli.sweep.values import literal, quoted
 from affexp.cli.sweep.worker import Worker
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.report.jobs import describe
+from affexp.report.jobs import place_in_sweep
 from affexp.settings.secrets import redact
 from affexp.threads import sharing_cores
 from affexp.tracking.status import RunStatus
@@ -91,16 +90,9 @@ def _run_in_turn(plan: Plan) -> Iterator[tuple[PlannedJob, str]]:
 
 
 def _places(plan: Plan) -> dict[Path, dict[str, str]]:
-    """For each job's provenance: what was swept, and the relative path of the sweep's page."""
-    page = plan.folder / "report.html"
-    return {
-        job.folder: {
-            "swept": describe(redact(job.swept)),
-            "sweep_report": Path(os.path.relpath(page, job.folder)).as_posix(),
-        }
-        for job in plan.jobs
-        if plan.is_sweep
-    }
+    """By its folder, each job's place in the sweep. A single run has none."""
+    jobs = plan.jobs if plan.is_sweep else ()
+    return {job.folder: place_in_sweep(job.swept, job.folder, plan.folder) for job in jobs}
 
 
 def _local_workers(plan: Plan) -> int:
