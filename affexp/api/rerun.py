@@ -9,7 +9,7 @@ import pandas as pd
 from affexp.api.repeating import Choices, Repeat, empty_cache
 from affexp.cache import Cache
 from affexp.console import say
-from affexp.errors import AffexpError, Undefined
+from affexp.errors import AffexpError
 from affexp.report.agreement import Agreement
 from affexp.report.checks import Check, check_run, check_table
 from affexp.report.folder import read_run, write_run
@@ -74,7 +74,7 @@ def _repeat(job: Job, choices: Choices) -> Repeat:
         # A damaged table would otherwise show only after the work.
         read_run(job.folder)
         return Repeat.of(job.folder, choices)
-    except (AffexpError, Undefined) as error:
+    except AffexpError as error:
         raise AffexpError(f"{job.name}: {error}" if job.name else str(error)) from None
 
 

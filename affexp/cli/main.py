@@ -76,6 +76,6 @@ def _let_hydra_answer(options: Namespace, parser: ArgumentParser) -> None:
 
 
 def _without_secret(override: str) -> str:
-    """Hydra would print a variable's value as YAML, in which it cannot be told from any other."""
+    """The override with a variable's secret masked: in Hydra's YAML it could not be recognised."""
     key = override.partition("=")[0]
     return redact_argument(override) if ".env_set" in key else override

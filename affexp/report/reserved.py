@@ -23,7 +23,7 @@ def foreseeable_files() -> list[str]:
 
 
 def refuse_reserved_names(step: str, findings: Findings) -> None:
-    """Case is ignored in the names of files, as some file systems ignore it."""
+    """Raise AffexpError if the step uses such a name. Case is ignored, as some disks ignore it."""
     taken = {*foreseeable_files(), STATUS_FILE, SWEEP_RECORD, "figures"}
     clashes = [name for name in findings.series if name == "layer"]
     for name in (*findings.files, *(f"{table}.csv" for table in findings.tables)):

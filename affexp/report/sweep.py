@@ -15,8 +15,6 @@ from affexp.report.sweep_figures import sweep_pictures
 from affexp.report.sweep_page import sweep_page
 from affexp.report.tables import csv_bytes
 
-__all__ = ["Job", "check_sweep_folder", "find_jobs", "read_sweep", "write_sweep"]
-
 _FILES = ("summary.csv", "verdicts.csv", "differences.csv", "report.html")
 
 

@@ -21,7 +21,8 @@ def main() -> None:
 
 def _compare(runs: str, output: str) -> None:
     # pandas takes a second to import, and --help does without it.
-    from affexp.report.sweep import find_jobs, write_sweep
+    from affexp.report.jobs import find_jobs
+    from affexp.report.sweep import write_sweep
     from affexp.report.terminal import print_sweep
 
     # A folder's own name may hold commas.

@@ -11,11 +11,11 @@ from affexp.cli.sweep.plan import Plan
 from affexp.cli.sweep.preflight import check
 from affexp.cli.sweep.schedule import schedule
 from affexp.console import say
-from affexp.errors import AffexpError, Undefined
+from affexp.errors import AffexpError
 from affexp.files import reserving_space
 from affexp.lm.hardware import process_share
-from affexp.report.jobs import INTERRUPTED
-from affexp.report.sweep import Job, write_sweep
+from affexp.report.jobs import INTERRUPTED, Job
+from affexp.report.sweep import write_sweep
 from affexp.report.terminal import print_sweep
 from affexp.settings.secrets import redact
 from affexp.study.matching import peers
@@ -50,7 +50,7 @@ def _read_shares(plan: Plan) -> None:
     Errors are left to the first process, which meets them too: an exit here would stop it.
     """
     for job in by_model(plan.jobs):
-        with suppress(AffexpError, Undefined):
+        with suppress(AffexpError):
             study = prepare(job.settings)
             for one in (study, *peers(study)):
                 if one.extraction:

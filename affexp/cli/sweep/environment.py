@@ -9,7 +9,7 @@ from affexp.settings.secrets import names_a_secret, redact
 
 
 def shared_variables(setup: DictConfig) -> dict[str, str]:
-    """Those that can be set before any job starts: not one that holds a job's number."""
+    """The variables that can be set before any job starts: not one that holds a job's number."""
     variables = setup.job.env_set
     values = {
         name: OmegaConf.select(variables, name, throw_on_resolution_failure=False)

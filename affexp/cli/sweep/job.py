@@ -10,7 +10,7 @@ from affexp.api.checks import prepare
 from affexp.api.running import release, run
 from affexp.cli.sweep.plan import PlannedJob
 from affexp.console import say
-from affexp.errors import AffexpError, Undefined
+from affexp.errors import AffexpError
 from affexp.files import reserving_space
 from affexp.report.folder import without_secrets, write_failure, write_run
 from affexp.report.jobs import describe
@@ -74,7 +74,7 @@ def _attempt(settings: Settings, folder: Path, place: dict[str, str]) -> str | N
                 say(f"  Left out {name}: {why}")
         else:
             print_outcome(outcome)
-    except (AffexpError, Undefined) as error:
+    except AffexpError as error:
         return redact(str(error))
     except Exception as error:
         say(redact(traceback.format_exc()))

@@ -9,7 +9,7 @@ from affexp.cli.sweep.job import name_of
 from affexp.cli.sweep.plan import Plan, problems_error
 from affexp.cli.sweep.schedule import check_folders
 from affexp.console import say
-from affexp.errors import AffexpError, Undefined
+from affexp.errors import AffexpError
 from affexp.tracking.connection import ui_command
 from affexp.tracking.store import Store
 
@@ -25,7 +25,7 @@ def check(plan: Plan) -> None:
     for job in plan.jobs:
         try:
             study = prepare(job.settings)
-        except (AffexpError, Undefined) as error:
+        except AffexpError as error:
             problems.setdefault(str(error), []).append(name_of(job))
             continue
         backlog.add(study)

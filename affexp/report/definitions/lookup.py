@@ -43,16 +43,12 @@ def undefined(key: str) -> Definition:
 def describe(key: str) -> Definition:
     """The definition of a metric.
 
-    Parameters
-    ----------
-    key
-        A key of metrics.json, or `layer/` and a column of layers.csv. An unknown one is taken to
-        be the user's own.
+    Args:
+        key: A key of metrics.json, or `layer/` and a column of layers.csv. An unknown one is taken
+            to be the user's own.
 
-    Examples
-    --------
-    >>> describe("alignment/glasgow/best_r2").name
-    'Best alignment R² (Glasgow)'
+    Example:
+        describe("alignment/glasgow/best_r2").name  # "Best alignment R² (Glasgow)"
     """
     stem, _, end = key.rpartition("_")
     if end in _ENDS and (whole := describe(stem)).interval:
