@@ -1,4 +1,4 @@
-"""Write a file so that it appears whole or not at all, and prepare for a full disk."""
+"""Paths as users type them, files that appear whole or not at all, and space for a last record."""
 
 import os
 import shutil
@@ -10,6 +10,11 @@ from pathlib import Path
 
 UNFINISHED = ".unfinished"
 _RESERVE_BYTES = 1 << 20
+
+
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """The path with `~` expanded as a shell does it: `~name` stays if there is no such user."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path would raise)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from affexp.files import user_path
 from affexp.report.naming import NORMS_SETS, model_name
 
 ANEW_VARIABLE = "AFFEXP_ANEW"
@@ -30,8 +31,10 @@ def input_places(settings: Mapping[str, Any]) -> dict[str, str]:
     """
     places = {}
     if not settings["norms"]["anew"] and (anew := os.environ.get(ANEW_VARIABLE)):
-        places["anew_path"] = str(_path(anew).absolute())
-    if any(not _path(name).is_absolute() and _exists(Path(), name) for name in _names(settings)):
+        places["anew_path"] = str(user_path(anew).absolute())
+    if any(
+        not user_path(name).is_absolute() and _exists(Path(), name) for name in _names(settings)
+    ):
         places["working_folder"] = str(Path.cwd())
     return places
 
@@ -80,7 +83,7 @@ def _names(settings: Mapping[str, Any]) -> list[str]:
 
 
 def _moved(folder: Path, name: str) -> str:
-    path = _path(name)
+    path = user_path(name)
     if not path.is_absolute() or _exists(folder, name):
         return name
     ends = (str(Path(*path.parts[start:])) for start in range(1, len(path.parts)))
@@ -90,9 +93,5 @@ def _moved(folder: Path, name: str) -> str:
 
 
 def _exists(folder: Path, name: str) -> bool:
-    matches = glob.iglob(str(_path(name)), root_dir=folder)  # noqa: PTH207
-    return os.path.exists(folder / _path(name)) or any(matches)  # noqa: PTH110 (Path may raise)
-
-
-def _path(name: str) -> Path:
-    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path raises on an unknown user)
+    matches = glob.iglob(str(user_path(name)), root_dir=folder)  # noqa: PTH207
+    return os.path.exists(folder / user_path(name)) or any(matches)  # noqa: PTH110 (Path may raise)

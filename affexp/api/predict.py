@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -14,6 +13,7 @@ from affexp.data.masking import mask
 from affexp.data.origins import unused_name
 from affexp.data.texts import character_problem
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.study.extraction import PromptedModel
 from affexp.threads import limit_threads
 
@@ -51,7 +51,7 @@ def predict(
     limit_threads()
     index = texts.index if isinstance(texts, pd.Series) else None
     given = _checked(texts)
-    scorers = read_scorers(Path(run).expanduser())
+    scorers = read_scorers(user_path(run))
     card = scorers[0].card
     prompted = card.reopen("predictor", model, device, trust_remote_code)
     for line in (line for scorer in scorers for line in scorer.notices):

@@ -15,6 +15,7 @@ from affexp.api.inputs import ANEW_VARIABLE, locate_inputs, own_steps
 from affexp.api.running import run
 from affexp.cache import Cache
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.lm.checkpoint import IN_MEMORY
 from affexp.lm.hardware import choose_device
 from affexp.report.folder import read_summary, without_secrets
@@ -88,7 +89,7 @@ class Repeat:
             stack.enter_context(_variable(ANEW_VARIABLE, ""))
             for name in _FOLDER_VARIABLES:
                 if value := os.environ.get(name):
-                    stack.enter_context(_variable(name, str(Path(value).expanduser().absolute())))
+                    stack.enter_context(_variable(name, str(user_path(value).absolute())))
             stack.enter_context(chdir(self.working_folder))
             yield
 
@@ -125,7 +126,7 @@ def _with_anew(original: Outcome) -> dict[str, Any]:
     if settings["norms"]["anew"] or not (recorded or used):
         return settings
     if offered and not (recorded and Path(recorded).is_file()):
-        recorded = str(Path(offered).expanduser().absolute())
+        recorded = str(user_path(offered).absolute())
     if not recorded:
         raise AffexpError(f"The run used ANEW. Set {ANEW_VARIABLE} to your copy.")
     return settings | {"norms": settings["norms"] | {"anew": recorded}}

@@ -24,7 +24,7 @@ from safetensors.numpy import save_file
 from affexp.cache.keys import content_key
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.files import UNFINISHED, replacing, write_atomically
+from affexp.files import UNFINISHED, replacing, user_path, write_atomically
 
 FORMAT = "1"
 DESCRIPTION = "description.txt"
@@ -226,7 +226,7 @@ def is_unfinished(path: Path) -> bool:
 
 
 def _default_root() -> Path:
-    return Path(os.environ.get("AFFEXP_CACHE") or user_cache_path("affexp")).expanduser()
+    return user_path(os.environ.get("AFFEXP_CACHE") or user_cache_path("affexp"))
 
 
 @dataclass(frozen=True)

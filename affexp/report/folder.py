@@ -2,7 +2,6 @@
 
 import glob
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.report.figures.gallery import figure_cache, picture_files, render_figures
 from affexp.report.outputs import (
     RECORD,
@@ -85,7 +85,7 @@ def input_files(settings: Mapping[str, Any]) -> list[Path]:
     """The files that a run's settings may name, alone, in a list or by a pattern."""
     values = [value for name in _INPUT_SECTIONS for value in settings.get(name, {}).values()]
     names = [one for value in values for one in (value if isinstance(value, list) else [value])]
-    patterns = [os.path.expanduser(name) for name in names if isinstance(name, str)]  # noqa: PTH111
+    patterns = [str(user_path(name)) for name in names if isinstance(name, str)]
     return [Path(name) for one in patterns for name in (one, *glob.glob(one))]  # noqa: PTH207
 
 

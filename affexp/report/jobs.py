@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.report.folder import read_status
 from affexp.report.naming import flat_settings
 from affexp.report.outputs import PENDING, RECORD
@@ -64,7 +65,7 @@ def place_in_sweep(swept: dict[str, str], folder: Path, sweep: Path) -> dict[str
 
 
 def _run_folders(pattern: Path | str) -> list[Path]:
-    path = Path(pattern).expanduser()
+    path = user_path(pattern)
     roots = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
     # A failed attempt to replace a run, and MLflow's copy of one, are no runs of their own.
     folders = [

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, JsonValue
 
 from affexp.cache import Cache
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.lm.hardware import choose_device
 from affexp.settings import make_settings
 from affexp.study.prompted import PromptedModel
@@ -54,7 +54,7 @@ class SavedModel(BaseModel, frozen=True):
         """
         saved = self.settings.get("model", {})
         name = os.fspath(model or str(saved.get("name")))
-        if self.model_is_folder and not Path(name).expanduser().is_dir():
+        if self.model_is_folder and not user_path(name).is_dir():
             raise AffexpError(
                 f"The model's folder {name} does not exist. Give its place with model=FOLDER."
             )

@@ -39,3 +39,23 @@ def test_a_ctrl_c_that_a_destructor_swallows_arrives_again(monkeypatch):
             time.sleep(30)
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "compare runs=~mistyped output=out",
+        "log runs=~mistyped",
+        "predict run=~mistyped input=~mistyped.csv output=~mistyped.csv",
+        "rerun run=~mistyped",
+        "similarity first=~mistyped second=~mistyped",
+        "trace run=~mistyped input=~mistyped.txt output=~mistyped.html",
+    ],
+)
+def test_a_tilde_without_its_slash_is_an_ordinary_name(line, tmp_path, monkeypatch, capsys):
+    name, *arguments = line.split()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["", *arguments])
+    with pytest.raises(SystemExit, match=r"^1$"):
+        runpy.run_module(f"affexp.{name}", run_name="__main__")
+    assert "~mistyped" in capsys.readouterr().err

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from affexp.cli.commands.frame import run_command
 from affexp.console import say
+from affexp.files import user_path
 
 USAGE = """
 usage: python -m affexp.compare runs=FOLDER[,FOLDER...] output=FOLDER
@@ -27,6 +28,6 @@ def _compare(runs: str, output: str) -> None:
 
     # A folder's own name may hold commas.
     jobs = find_jobs([runs] if Path(runs).exists() else filter(None, runs.split(",")))
-    folder = Path(output).expanduser()
+    folder = user_path(output)
     print_sweep(write_sweep(jobs, folder))
     say(f"Report: {folder / 'report.html'}")

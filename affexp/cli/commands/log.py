@@ -5,6 +5,7 @@ from pathlib import Path
 from affexp.cli.commands.frame import run_command
 from affexp.console import say
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.report.folder import read_status
 from affexp.report.naming import run_title
 from affexp.report.outputs import RECORD, STATUS_FILE
@@ -28,7 +29,7 @@ def main() -> None:
 
 
 def log_folders(runs: str) -> None:
-    root = Path(runs).expanduser()
+    root = user_path(runs)
     folders = {path.parent for name in (STATUS_FILE, RECORD) for path in root.rglob(name)}
     if not folders:
         raise AffexpError(f"There is no run in {root}. Name a folder under multirun/.")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from affexp.errors import AffexpError
-from affexp.files import write_atomically
+from affexp.files import user_path, write_atomically
 from affexp.report.outputs import writing
 
 _HEAD_BYTES = 4096
@@ -41,7 +41,7 @@ def write_output(
 
 def output_path(output: str, suffix: str) -> Path:
     """The file that `output=` names, which must have this suffix."""
-    path = Path(output).expanduser()
+    path = user_path(output)
     if path.suffix.lower() != suffix or path.is_dir():
         raise AffexpError(f"output={path} must be a file whose name ends in {suffix}.")
     return path

@@ -25,6 +25,7 @@ from pathlib import Path
 from affexp.cli.commands.frame import run_command, truth
 from affexp.cli.commands.output import output_path, write_output
 from affexp.console import say
+from affexp.files import user_path
 
 _EMOTION = '"emotion","confidence","valence","arousal".*'
 
@@ -43,7 +44,7 @@ def _score_file(
     model: str | None = None,
     trust_remote_code: str = "false",
 ) -> None:
-    source, target = Path(input).expanduser(), output_path(output, ".csv")
+    source, target = user_path(input), output_path(output, ".csv")
     trusted = truth("trust_remote_code", trust_remote_code)
 
     def scored() -> bytes:
@@ -63,7 +64,7 @@ def _score_file(
         return csv_bytes(table)
 
     inputs = [source, *map(Path, glob.glob(str(source), recursive=True))]  # noqa: PTH207
-    write_output(target, scored, mark=_header(Path(run).expanduser()), inputs=inputs)
+    write_output(target, scored, mark=_header(user_path(run)), inputs=inputs)
     say(f"Wrote {target}")
 
 

@@ -22,6 +22,7 @@ from pathlib import Path
 
 from affexp.cli.commands.frame import run_command, truth
 from affexp.errors import AffexpError
+from affexp.files import user_path
 
 DIFFERS = 2
 
@@ -46,7 +47,7 @@ def _rerun(
     if readings not in ("new", "cached"):
         raise AffexpError(f"readings={readings} should be new or cached.")
     trusted = truth("trust_remote_code", trust_remote_code)
-    if model and Path(model).expanduser().is_dir():
+    if model and user_path(model).is_dir():
         model = str(_folder("model", model))
     found = _folder("inputs", inputs) if inputs else None
     # Imported here, so that --help and a mistyped argument do not wait for torch.
@@ -61,7 +62,7 @@ def _rerun(
 
 
 def _folder(key: str, value: str) -> Path:
-    folder = Path(value).expanduser()
+    folder = user_path(value)
     if not folder.is_dir():
         raise AffexpError(f"{key}={value} is not a folder.")
     return folder.resolve()
@@ -82,7 +83,7 @@ def _target(output: str | None, original: Path) -> Path:
     if output is None:
         root = original.parent if Path.cwd().is_relative_to(original) else Path.cwd()
         return root / "reruns" / datetime.now().strftime("%Y-%m-%d/%H-%M-%S-%f")
-    target = Path(output).expanduser().resolve()
+    target = user_path(output).resolve()
     if target.is_relative_to(original):
         raise AffexpError(f"output={output} lies in the run's own folder. Choose one outside it.")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):

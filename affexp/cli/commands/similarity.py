@@ -1,6 +1,5 @@
 """The command that compares two runs' dissimilarities."""
 
-from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -9,6 +8,7 @@ from affexp.cli.commands.frame import run_command
 from affexp.cli.commands.output import write_output
 from affexp.console import say
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.settings.schema import Draws, Seed
 
 USAGE = """
@@ -37,14 +37,14 @@ def _compare(
     from affexp.report.folder import read_run
     from affexp.report.tables import csv_bytes
 
-    one, other = (read_run(Path(folder).expanduser()) for folder in (first, second))
+    one, other = (read_run(user_path(folder)) for folder in (first, second))
     findings = compare_geometries(one, other, *draws)
     for statement in findings.statements:
         say(statement)
     for name, value in findings.metrics.items():
         print(f"{name:<30}{value:.4g}")
     if output is not None:
-        path = Path(output).expanduser() / "similarity.csv"
+        path = user_path(output) / "similarity.csv"
         write_output(path, lambda: csv_bytes(findings.tables["similarity"]), mark=_HEADER)
         say(f"Every pair of layers: {path}")
 

@@ -15,12 +15,11 @@
 A score is in standard deviations of the tokens of the run's corpus.
 """
 
-from pathlib import Path
-
 from affexp.cli.commands.frame import run_command, truth
 from affexp.cli.commands.output import output_path, write_output
 from affexp.console import say
 from affexp.errors import AffexpError
+from affexp.files import user_path
 
 _TITLE = "<title>Emotion traces · affexp</title>".encode()
 
@@ -40,7 +39,7 @@ def _trace_file(
     model: str | None = None,
     trust_remote_code: str = "false",
 ) -> None:
-    source, target = Path(input).expanduser(), output_path(output, ".html")
+    source, target = user_path(input), output_path(output, ".html")
     trusted = truth("trust_remote_code", trust_remote_code)
     numbers = _numbers(layers)
 

@@ -4,7 +4,6 @@ Hydra's own sweep starts a job before it has looked at the values of the next, a
 failure. So we take its composition, its expansion and its launchers, and drive them ourselves.
 """
 
-import os
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -28,6 +27,7 @@ from affexp.cli.sweep.overrides import explaining_hydra
 from affexp.cli.sweep.unsupported import check_setup
 from affexp.cli.sweep.values import forgiving, literal, shown
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.settings import Presets, Settings, validate
 from affexp.settings.secrets import redact_argument
 
@@ -141,8 +141,7 @@ def _plan(loader: ConfigLoader, options: Namespace, command: str) -> Plan:
         raise AffexpError("The preset holds a sweep. Add -m, or --run for one job without it.")
     # Either key places either kind of command. By default the first repeats the second.
     uses_sweep_dir = is_sweep and ("hydra.sweep.dir" in typed or "hydra.run.dir" not in typed)
-    folder = Path(os.path.expanduser(setup.sweep.dir if uses_sweep_dir else setup.run.dir))  # noqa: PTH111
-    folder = folder.absolute()
+    folder = user_path(setup.sweep.dir if uses_sweep_dir else setup.run.dir).absolute()
     setup.mode = RunMode.MULTIRUN if is_sweep else RunMode.RUN
     setup.sweep.dir = literal(folder)
 
