@@ -18,7 +18,7 @@ from affexp.report.folder import read_run, write_run
 from affexp.report.run_page import run_page
 from affexp.results import Findings, Verdict
 from tests.report.outcomes import DEMO, HOSTILE, coordinates, outcome
-from tests.support.browser import browser_page, framed, overflow
+from tests.support.browser import framed, overflow
 
 SCRIPT, IMAGE = HOSTILE[5:7]
 LONG = "a_very_long_name_" * 6
@@ -68,24 +68,6 @@ def report(tmp_path_factory):
     (sweep / "report.html").write_text("<h1>The sweep</h1>")
     (job / "report.html").write_text(run_page(run, pictures), encoding="utf-8")
     return job / "report.html"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with browser_page() as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(browser, report):
-    page, errors = browser
-    page.goto("about:blank")
-    page.set_viewport_size({"width": 1280, "height": 900})
-    page.emulate_media(color_scheme="light")
-    page.goto(report.as_uri())
-    yield page
-    found, errors[:] = list(errors), []
-    assert found == []
 
 
 def row(page, section, name):

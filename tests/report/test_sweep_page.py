@@ -10,7 +10,7 @@ from affexp.report.jobs import INTERRUPTED
 from affexp.report.sweep import Job, write_sweep
 from affexp.results import Findings, Verdict
 from tests.report.outcomes import answered
-from tests.support.browser import browser_page, framed, overflow
+from tests.support.browser import framed, overflow
 
 COMMAND = "python -m affexp -m model=a,b 'prompt.cue=<b>x</b>' dataset.path=" + "long/" * 30
 # Correct answers of 200, and the best R² if there is a map. As text, 9.0% would sort after 50.0%.
@@ -35,21 +35,6 @@ def report(tmp_path_factory):
     jobs.append(Job("model=late", folder / "3", {"model": "late"}, INTERRUPTED))
     write_sweep(jobs, folder, COMMAND)
     return folder / "report.html"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with browser_page() as (page, errors):
-        yield page
-    assert errors == []
-
-
-@pytest.fixture
-def page(browser, report):
-    browser.set_viewport_size({"width": 1280, "height": 900})
-    browser.emulate_media(color_scheme="light")
-    browser.goto(report.as_uri())
-    return browser
 
 
 def rows(page):
