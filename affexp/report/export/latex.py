@@ -90,7 +90,7 @@ def _word(word: str) -> str:
 
 def _spelled(word: str) -> str:
     if all(map(_is_known, word)):
-        return "{}".join(map(_known, _LIGATURES.split(word)[::2]))
+        return r"\mbox{}".join(map(_known, _LIGATURES.split(word)[::2]))
     codes = (_known(one) if _is_known(one) else f"{{[}}U+{ord(one):04X}{{]}}" for one in word)
     return r"\otherscript{" + _known(word) + "}{" + r"\allowbreak{}".join(codes) + "}"
 

@@ -88,7 +88,7 @@ def _condition(sentence: str, chosen: Sequence[bool], swept: Sequence[Swept]) ->
     for keys in (keys for count in (1, 2, 3) for keys in combinations(swept[0], count)):
         values: dict[bool, dict[tuple[str, ...], None]] = {True: {}, False: {}}
         for job, taken in zip(swept, chosen, strict=True):
-            values[taken][tuple(job[key] for key in keys)] = None
+            values[taken][tuple(job.get(key, "") for key in keys)] = None
         if values[True].keys().isdisjoint(values[False]):
             if all(code(value) in sentence for each in values[True] for value in each):
                 return share
