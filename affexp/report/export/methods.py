@@ -5,6 +5,7 @@ from itertools import combinations
 
 from affexp.report.comparison import Comparison
 from affexp.report.conditions import Swept, listed
+from affexp.report.definitions import describe
 from affexp.report.export import materials, procedures
 from affexp.report.export.prose import cite, code, merged, number, wording
 from affexp.report.folder import read_run
@@ -18,13 +19,24 @@ def _tool(run: Outcome) -> str:
 
 
 def _seed(run: Outcome) -> str:
-    return f"The seed of the folds, samples and shuffles was {number(run.settings['seed'])}."
+    settings = run.settings
+    seeds = {"the folds, class samples and shuffles": settings["seed"]}
+    if settings["dataset"]["max_per_class"]:
+        seeds["the corpus's sample"] = settings["dataset"]["seed"]
+    if "model_commit" in run.provenance:
+        is_listed = "{labels}" in settings["prompt"]["template"]
+        if is_listed and "zero_shot/accuracy" in run.findings.metrics:
+            seeds["the label orders"] = settings["protocol"]["seed"]
+        if settings["model"]["weights"] == "random":
+            seeds["the random weights"] = settings["protocol"]["seed"]
+    return f"The seed was {listed([f'{number(seed)} for {use}' for use, seed in seeds.items()])}."
 
 
 _SENTENCES: tuple[Callable[[Outcome], str | None], ...] = (
     *(_tool, materials.corpus, materials.preparation, materials.eeg_features, materials.model),
     *(materials.prompt, materials.label_list, materials.answer, materials.activations),
-    *(materials.layers, procedures.items, procedures.class_rule, procedures.classes),
+    *(materials.layers, procedures.items, procedures.class_rule, procedures.class_cap),
+    procedures.classes,
     *(procedures.probes, procedures.groups, procedures.distance, procedures.norms),
     *(procedures.alignment, procedures.spectrum, procedures.isomap, procedures.umap),
     *(procedures.shape, procedures.dimensions, procedures.uncertainty, procedures.confidence),
@@ -63,10 +75,10 @@ def _design(sweep: Comparison) -> Iterator[str]:
 
 
 def _pairing(sweep: Comparison) -> Iterator[str]:
-    if len(sweep.paired.table):
+    if names := [describe(metric).name for metric in sweep.paired.table["metric"].unique()]:
         yield (
-            "Runs that share their items were compared by paired differences, with p corrected "
-            "across the comparisons by Holm's method."
+            f"Where runs measured a metric on the same items ({'; '.join(names)}), we tested its "
+            "paired difference, with p corrected across the comparisons by Holm's method."
         )
 
 

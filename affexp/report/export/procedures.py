@@ -44,7 +44,7 @@ def items(run: Outcome) -> str | None:
     by_probe = steering(run) and run.settings["steering"]["direction"] == "probe"
     if not ((by_probe or _found(run, _OF_CLASSES)) and _found(run, "zero_shot/accuracy")):
         return None
-    return f"The classes held {_ITEMS[run.settings['analysis']['items']]}."
+    return f"The classes were drawn from {_ITEMS[run.settings['analysis']['items']]}."
 
 
 def classes(run: Outcome) -> str | None:
@@ -72,6 +72,11 @@ def class_rule(run: Outcome) -> str | None:
     elif needed := re.search(r"A class needs ([\d,]+)", " ".join(run.notices)):
         rules.append(f"have at least {number(int(needed[1].replace(',', '')))} items")
     return f"A class had to {listed(rules)}." if rules else None
+
+
+def class_cap(run: Outcome) -> str | None:
+    cap = run.settings["analysis"]["items_per_class"]
+    return f"Classes were capped at a random {number(cap)} items." if cap and classes(run) else None
 
 
 def groups(run: Outcome) -> str | None:
@@ -113,7 +118,12 @@ def norms(run: Outcome) -> str | None:
     if not sets:
         return None
     sources = listed([norms_cited(name, run.settings["norms"]) for name in sets])
-    return f"A class took the human ratings of its label's word, where it had any, from {sources}."
+    words = run.settings["norms"]["words"].items()
+    chosen = [f"{code(word)} stood for {code(label)}" for label, word in words]
+    return (
+        "A class took the ratings of its label's word or of a related form, where there were any, "
+        f"from {sources}" + (f"; {listed(chosen)}." if chosen else ".")
+    )
 
 
 def alignment(run: Outcome) -> str | None:
@@ -302,8 +312,11 @@ def own_steps(run: Outcome) -> str | None:
 def level(run: Outcome) -> str | None:
     if not _found(run, ".+(?:[/_]p|_low)"):
         return None
-    alpha = number(run.settings["analysis"]["alpha"])
-    return f"The level of tests and intervals was {alpha}, with no correction across claims."
+    alpha = run.settings["analysis"]["alpha"]
+    return (
+        f"Tests were at level {number(alpha)} and intervals at {number(100 * (1 - alpha))}%, with "
+        "no correction across claims."
+    )
 
 
 def bootstrap(run: Outcome) -> str | None:

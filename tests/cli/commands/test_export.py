@@ -82,7 +82,7 @@ def test_a_sweeps_paragraph_says_which_jobs_did_what(export, tmp_path, monkeypat
         "With `analysis.distance=probe`, the dissimilarity of two classes was their probe's test "
         "accuracy.",
     ]
-    assert any(line.endswith("shuffles was 0 or 1.") for line in lines)
+    assert any(line.startswith("The seed was 0 or 1 for the folds") for line in lines)
 
 
 def test_nothing_of_the_users_is_lost(export, tmp_path, capsys):

@@ -1,11 +1,13 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import affexp
 from affexp.report.export.methods import run_methods
 from affexp.report.export.prose import as_markdown
 from affexp.report.export.tables import run_tables
+from tests.support.commands import features
 from tests.support.rated import rated_frame
 
 ONLY_READ = {"steps": []}
@@ -33,7 +35,8 @@ def test_the_paragraph_has_the_runs_own_settings(run_of):
     text = methods(run)
     said = ["45 texts", "masked", "within its chat template", "last token", "layer 2 of 3"]
     said += ["at least 7 items", "3 of the 3 classes, with 15 items each", "C = 0.3"]
-    said += ["unstandardised", "in 3 folds", "cosine distance", "rating `valence`", "was 4."]
+    said += ["0 for the label orders"]
+    said += ["unstandardised", "in 3 folds", "cosine distance", "rating `valence`", "was 4 for"]
     assert [one for one in said if one not in text] == []
     # These were asked for, but three classes are too few. The rest was not asked for.
     unsaid = ["Procrustes", "Isomap", "randomisation", "Glasgow", "bootstrap", "subtracted"]
@@ -62,3 +65,18 @@ def test_the_paragraph_has_the_runs_own_settings(run_of):
 def test_the_prompt_is_the_one_that_the_model_saw(run_of, architecture, sections, said, unsaid):
     text = methods(run_of(architecture, analysis=ONLY_READ, **sections))
     assert said in text and unsaid not in text and "probe " not in text
+
+
+def test_samples_stand_in_words_and_every_seed_are_named(tmp_path):
+    with np.load(features(tmp_path)[1].partition("=")[2]) as arrays:
+        run = affexp.analyse_features(
+            arrays["features"],
+            arrays["labels"],
+            dataset={"max_per_class": 25, "seed": 3},
+            norms={"words": {"joy": "happy"}},
+            analysis={"steps": ["geometry"], "permutations": 19, "items_per_class": 20}
+            | {"min_class_count": 10},
+        ).outcome
+    said = ["capped at a random 20 items", "3 for the corpus's sample", "`happy` stood for `joy`"]
+    said += ["level 0.05 and intervals at 95%"]
+    assert [one for one in said if one not in methods(run)] == []
