@@ -15,7 +15,8 @@ def page(browser, report):
     page, errors = browser
     page.goto("about:blank")
     page.set_viewport_size({"width": 1280, "height": 900})
-    page.emulate_media(color_scheme="light")
+    # Otherwise the points of a map are still gliding to their places when they are measured.
+    page.emulate_media(color_scheme="light", reduced_motion="reduce")
     page.goto(report.as_uri())
     yield page
     found, errors[:] = list(errors), []
