@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -17,6 +16,7 @@ from affexp.api.running import run
 from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.sources import from_arrays, from_frame
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.report.figures.gallery import draw_figures
 from affexp.report.figures.widths import inches
 from affexp.report.folder import read_run, write_run
@@ -88,7 +88,7 @@ class Result(RawMaterial):
         Example:
             result.save("~/runs/first")
         """
-        write_run(self.outcome, _folder(folder))
+        write_run(self.outcome, user_path(folder))
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Result":
@@ -100,7 +100,7 @@ class Result(RawMaterial):
         Example:
             vectors = affexp.Result.load("~/runs/first").activations(-1)
         """
-        return cls(read_run(_folder(folder)))
+        return cls(read_run(user_path(folder)))
 
     @cached_property
     def _study(self) -> Study:
@@ -188,10 +188,6 @@ def analyse_features(
     settings = make_settings(seed, cache, **sections)
     source = from_arrays(features, labels, predictions, settings.dataset, texts, groups)
     return _run(settings, source, functions)
-
-
-def _folder(folder: str | os.PathLike[str]) -> Path:
-    return Path(os.path.expanduser(folder))  # noqa: PTH111 (Path raises on an unknown user)
 
 
 def _with_dataset(sections: dict[str, Choice], **keys: object) -> dict[str, Choice]:

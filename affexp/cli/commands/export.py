@@ -1,9 +1,8 @@
 """The command that writes what a paper needs from a run or a sweep."""
 
-from pathlib import Path
-
 from affexp.cli.commands.frame import run_command
 from affexp.console import say
+from affexp.files import user_path
 from affexp.report.figures.widths import WIDTHS, inches
 
 USAGE = f"""
@@ -27,7 +26,7 @@ def _export(run: str, output: str, **given: str) -> None:
     # pandas takes a second to import, and --help does without it.
     from affexp.report.export.folder import write_export
 
-    folder = Path(output).expanduser()
-    for note in write_export(Path(run).expanduser(), folder, widths):
+    folder = user_path(output)
+    for note in write_export(user_path(run), folder, widths):
         say(note)
     say(f"Wrote {folder}. To see it all, compile preview.tex there with pdflatex and bibtex.")

@@ -4,7 +4,6 @@ Nothing here imports matplotlib until a figure has to be drawn.
 """
 
 import importlib
-import json
 import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from affexp.cache import Arrays, Cache, content_key
+from affexp.cache.packing import pack_json, unpack_json
 from affexp.report.figures.colours import with_valence
 from affexp.report.figures.fonts import fonts_for, other_scripts
 from affexp.report.figures.spec import FigureSpec
@@ -79,7 +79,7 @@ def render_figures(findings: Findings, store: Cache, width: float | None = None)
     catalogue = store.get_or_compute("figures", _code_key(), _catalogue)
     former = _FORMER_CAPTIONS if "predictions" in tables and "verdicts" not in tables else {}
     pictures = []
-    for name, caption, needed in json.loads(catalogue["specs"].tobytes()):
+    for name, caption, needed in unpack_json(catalogue["specs"]):
         if tables.keys() >= set(needed):
             draw, drawn = partial(_draw, name), [tables[table] for table in needed]
             pictures.append(render(name, former.get(name, caption), draw, drawn, store, width))
@@ -151,4 +151,4 @@ def _draw(name: str, *tables: pd.DataFrame) -> "Figure":
 
 def _catalogue() -> Arrays:
     specs = [(spec.name, spec.caption, spec.tables) for spec in figure_specs().values()]
-    return {"specs": np.frombuffer(json.dumps(specs).encode(), np.uint8)}
+    return {"specs": pack_json(specs)}
