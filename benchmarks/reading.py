@@ -52,16 +52,16 @@ class Case:
 
 SEVEN = ("anger", "disgust", "fear", "joy", "neutral", "sadness", "surprise")
 CASES = {
-    "comments": Case(1024, (4, 8, 16), single=True),
-    "long": Case(500, (1, 2, 4), joined=12),
+    "comments": Case(2048, (8, 16, 32), single=True),
+    "long": Case(500, (2, 4, 8), joined=12),
     "bare": Case(2048, (32, 64, 128), protocol="bare"),
-    "lfm2": Case(1024, (4, 8, 16)),
+    "lfm2": Case(512, (4, 8, 16)),
     "mamba": Case(96, (1, 2)),
     "seven-labels": Case(512, (8, 16, 32), labels=SEVEN),
     "paper": Case(96, (), protocol="paper", single=True),
 }
 STEERING = "steering"
-DEFAULT = ["comments", "long", "bare", "lfm2", "mamba", STEERING]
+DEFAULT = ["comments", "long", "bare", "lfm2", STEERING]
 # The largest relative gap from a plain pass.
 _ROUNDING = {torch.float32: 1e-4, torch.bfloat16: 0.05, torch.float16: 0.05}
 
@@ -154,7 +154,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=REPEATS)
     parser.add_argument("--scale", type=float, default=1, help="times each case's number of texts")
     parser.add_argument("--seed", type=int, default=1, help="draws the texts")
-    parser.add_argument("--tokens", type=int, default=3000, help="timed for each batch size")
+    parser.add_argument("--tokens", type=int, default=2500, help="timed for each batch size")
     parser.add_argument("--peers", metavar="PYTHON", help="an interpreter that has the peers")
     options = parser.parse_args()
     rows = []

@@ -50,9 +50,9 @@ class Batcher:
         task = replace(task, stops_early=not task.labels.spellings and self._trials.runs_in_order())
         self._task, self._answer_tokens = task, answer_tokens
         limit = packing_limit(task.model)
-        self.packing_limit = limit if limit and self._trials.packs(read_packed) else 0
-        worth_a_trial = self.packing_limit > 0 and can_flatten(task)
-        self.flattens = worth_a_trial and self._trials.packs(read_flat)
+        self.flattens = limit > 0 and can_flatten(task) and self._trials.packs(read_flat)
+        packs = self.flattens or (limit > 0 and self._trials.packs(read_packed))
+        self.packing_limit = limit if packs else 0
         self._budget = Budget(task.model.batch_tokens)
         self._prefix = lru_cache(maxsize=_PREFIXES)(partial(read_prefix, task))
         self._prefixes = lru_cache(maxsize=1)(partial(read_prefixes, task))
@@ -116,7 +116,8 @@ class Batcher:
             else:
                 rows = [[items[n] for n in row] for row in pack(list(lengths.values()))]
                 read, tokens = read_packed, self._budget.tokens
-            yield from Batch(rows, lengths, partial(_after, read, prefix, prompts)).split(tokens)
+            after = partial(_after, read, prefix, prompts)
+            yield from Batch(rows, lengths, after, is_padded=not self.flattens).split(tokens)
 
     def _continued(self, groups: Sequence[Prompts]) -> Iterator[Batch]:
         starts = [_start_of(group) for group in groups]

@@ -1,7 +1,10 @@
 """Cut rows of prompts into batches that fit in memory."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from affexp.console import say
 from affexp.lm.forward import ForwardOutput, Task
@@ -17,24 +20,30 @@ NO_ROOM = (
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows of items, the longest row first, with each item's tokens and the way to read them."""
+    """Rows of items, the longest row first, with each item's tokens and the way to read them.
+
+    If it `is_padded`, every row takes as many tokens as the first.
+    """
 
     rows: Rows
     lengths: dict[int, int]
     read: Callable[[Task, Rows], ForwardOutput]
+    is_padded: bool = True
 
-    def width(self, row: int) -> int:
-        """The tokens of a row."""
-        return sum(self.lengths[item] for item in self.rows[row])
+    def running_tokens(self) -> np.ndarray:
+        """The tokens that the first row takes, then the first two, and so on."""
+        widths = [sum(self.lengths[item] for item in row) for row in self.rows]
+        return np.cumsum(widths[:1] * len(widths) if self.is_padded else widths)
 
     def split(self, tokens: int) -> Iterator["Batch"]:
-        """Parts of similar size. Each is a single row, or has at most `tokens` with padding."""
-        start = 0
-        while left := len(self.rows) - start:
-            parts_left = -(-left // max(1, tokens // self.width(start)))
-            stop = start - (-left // parts_left)
-            yield replace(self, rows=self.rows[start:stop])
-            start = stop
+        """Parts of similar size. Each is a single row, or takes at most `tokens`."""
+        left = self
+        while left.rows:
+            running = left.running_tokens()
+            share = running[-1] / math.ceil(running[-1] / tokens)
+            count = max(1, min((running < share).sum() + 1, (running <= tokens).sum()))
+            yield replace(self, rows=left.rows[:count])
+            left = replace(self, rows=left.rows[count:])
 
 
 @dataclass
@@ -54,7 +63,7 @@ class Budget:
                 except RuntimeError as error:
                     if not is_out_of_memory(error) or len(batch.rows) == 1:
                         raise
-                    self.tokens = min(self.tokens, len(batch.rows) // 2 * batch.width(0))
+                    self.tokens = min(self.tokens, int(batch.running_tokens()[-1]) // 2)
                     say(f"Out of memory: going on with batches of {self.tokens} tokens.")
                 else:
                     outputs.append(([item for row in batch.rows for item in row], output))

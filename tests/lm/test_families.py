@@ -124,7 +124,7 @@ def test_running_out_of_memory_in_the_trial_is_not_taken_for_a_verdict(
     def cramped(*_):
         raise error
 
-    monkeypatch.setattr(batches, "read_packed", cramped)
+    monkeypatch.setattr(batches, "read_flat", cramped)
     with pytest.raises(AffexpError, match="out of memory on a trial"):
         make_reader(tiny_model("llama"))
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from affexp.errors import AffexpError
 from affexp.lm import batches
+from affexp.lm.budget import Batch, one_in_each_row
 from affexp.lm.packed import ROW_TOKENS, pack
 from tests.support.models import WINDOW
 from tests.support.reading import make_reader, plain_features, plain_scores, random_texts
@@ -173,3 +174,14 @@ def test_packing_places_each_item_once_within_the_row_length(lengths):
     rows = pack(lengths)
     assert sorted(item for row in rows for item in row) == list(range(len(lengths)))
     assert all(len(row) == 1 or sum(lengths[item] for item in row) <= ROW_TOKENS for row in rows)
+
+
+@given(st.lists(st.integers(1, 60), max_size=40), st.integers(1, 200), st.booleans())
+def test_splitting_keeps_each_row_once_within_the_budget(lengths, tokens, is_padded):
+    rows = one_in_each_row(dict(enumerate(lengths)))
+    parts = list(Batch(rows, dict(enumerate(lengths)), None, is_padded).split(tokens))
+    assert [row for part in parts for row in part.rows] == rows
+    for part in parts:
+        own = [lengths[item] for (item,) in part.rows]
+        assert len(own) == 1 or (len(own) * max(own) if is_padded else sum(own)) <= tokens
+        assert list(part.split(tokens)) == [part]
