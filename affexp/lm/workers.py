@@ -6,7 +6,7 @@ pass to pass, but all share the weights.
 """
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from threading import Event, local
 from typing import TypeVar
@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 
 def across_cores(
     task: Task, read: Callable[[Task, Job], Result], jobs: Sequence[Job]
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`read(task, job)` for each job, in order. Close the iterator to stop the workers."""
     cores = torch.get_num_threads()
     most = min(_MAX_WORKERS, len(jobs)) if _can_copy(task.model) else 1
