@@ -14,7 +14,6 @@ from affexp.analyses.registry import chosen_analyses, run_analyses
 from affexp.cache import Cache
 from affexp.cache.code import Code
 from affexp.numerics.geometry.means import squared_distances
-from affexp.numerics.logistic import solver
 from affexp.settings import CONF, AnalysisSettings
 from affexp.study.probes import Probes
 from tests.support.worlds import plane_study
@@ -83,9 +82,7 @@ def test_code_that_was_edited_after_its_import_has_no_lasting_key(tmp_path):
     assert len({before, code.key, code.key, Code(str(path)).key}) == 4
 
 
-def test_no_setting_meets_the_number_of_another(monkeypatch):
-    # So that no item on a boundary changes sides when its pair is fitted in another batch.
-    monkeypatch.setattr(solver, "TOLERANCE", 1e-4)
+def test_no_setting_meets_the_number_of_another():
     assert {*CHANGES, "match_models", "umap"} == set(AnalysisSettings.model_fields)
     quick = {"permutations": 19, "bootstrap": 19, "max_rank": 2, "min_pair_count": 3}
     study = plane_study(layers=2, width=4, errors=0.4, analysis=quick)
@@ -104,6 +101,7 @@ def test_no_setting_meets_the_number_of_another(monkeypatch):
     first = found(study)
     for key, other in others.items():
         fresh = replace(other, cache=Cache.temporary())
+        # Probes that were fitted in another batch agree to the solver's tolerance.
         expected = pytest.approx(found(fresh), abs=1e-3)
         assert found(other) == expected, key
         assert first != expected, key

@@ -44,9 +44,9 @@ class Basis:
         return _rotate(torch.from_numpy(vectors / self.scale), self.factors[torch.float64])
 
     def about(self, origin: np.ndarray, vectors: np.ndarray) -> Tensor:
-        """The vectors' coordinates about a float64 origin, to the precision of float32."""
+        """The vectors' coordinates about an origin, to the precision of float32."""
         moved = vectors - origin
-        moved /= self.scale
+        moved /= self.scale.astype(moved.dtype)
         scaled = _narrowed(torch.from_numpy(moved))
         return _rotate(scaled, self.factors[scaled.dtype])
 
@@ -57,12 +57,15 @@ class Basis:
 
 
 def _narrowed(values: Tensor) -> Tensor:
-    single = values.float()
-    return single if single.abs().max() <= _LARGEST_SINGLE else values
+    """The values in float32, or in float64 where some are large."""
+    least, most = values.aminmax()
+    return values.float() if max(-least, most) <= _LARGEST_SINGLE else values.double()
 
 
 def _rotate(rows: Tensor, factors: tuple[Tensor, ...]) -> Tensor:
-    return rows - reduce(torch.matmul, factors, rows)
+    *first, last = factors
+    flat = rows.flatten(0, -2)
+    return torch.addmm(flat, reduce(torch.matmul, first, flat), last, alpha=-1).view_as(rows)
 
 
 def _all_axes(centred: Tensor) -> tuple[Tensor]:
@@ -73,8 +76,7 @@ def _all_axes(centred: Tensor) -> tuple[Tensor]:
 def _leading_axes(centred: Tensor, count: int, draw: np.random.Generator) -> tuple[Tensor, Tensor]:
     # A randomised SVD, by hand because torch's draws from the global generator.
     mixing = torch.from_numpy(draw.standard_normal((min(count, *centred.shape), len(centred))))
-    span = torch.linalg.qr((mixing.to(centred.dtype) @ centred).T).Q
-    span = torch.linalg.qr(centred @ span).Q
+    span = torch.linalg.qr(centred @ (mixing.to(centred.dtype) @ centred).T).Q
     axes = torch.linalg.svd(centred.T @ span, full_matrices=False).U.double()
     # Their Householder reflections as two thin matrices, which beats torch.ormqr twice over.
     left = torch.geqrf(axes)[0].tril(-1) + torch.eye(*axes.shape, dtype=axes.dtype)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-TILE_ROWS = 64
+TILE_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False)

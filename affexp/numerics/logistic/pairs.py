@@ -66,7 +66,7 @@ def fit_pairs(
     tables = []
     for items, own in classes:
         places[items] = np.arange(len(items))
-        origins[own], rows, typical = _centred_rows(x[items], basis)
+        origins[own], rows, typical = _centred_rows(x, items, basis)
         signs = np.zeros((len(own), folds, len(rows)), np.int8)
         for table, side in zip(signs, own, strict=True):
             table[:, places[sides[side]]] = training[:, sides[side]] * (1 if side % 2 else -1)
@@ -124,17 +124,18 @@ def _classes(
     ]
 
 
-def _centred_rows(x: np.ndarray, basis: Basis) -> tuple[Tensor, Tensor, Tensor]:
+def _centred_rows(x: np.ndarray, items: np.ndarray, basis: Basis) -> tuple[Tensor, Tensor, Tensor]:
     """A class's origin, its coordinates about that, and the mask of those that are no outliers.
 
     The rows gain a column of ones, and are padded to whole tiles.
     """
-    origin = np.median(x[:_ORIGIN_ROWS].astype(float), axis=0, keepdims=True)
-    rows = torch.zeros(len(x) + -len(x) % TILE_ROWS, x.shape[1] + 1)
-    rows[:, -1] = 1
-    for start in range(0, len(x), _CHUNK_ROWS):
-        chunk = x[start : start + _CHUNK_ROWS]
+    first = np.sort(x[items[:_ORIGIN_ROWS]], axis=0)
+    origin, count = first[None, len(first) // 2], len(items)
+    rows = torch.empty(count + -count % TILE_ROWS, x.shape[1] + 1)
+    rows[count:], rows[:, -1] = 0, 1
+    for start in range(0, count, _CHUNK_ROWS):
+        chunk = x[items[start : start + _CHUNK_ROWS]]
         rows[start : start + len(chunk), :-1] = basis.about(origin, chunk)
     norms = rows[:, :-1].norm(dim=1)
-    typical = norms <= _OUTLIER_RATIO * norms[: len(x)].quantile(0.9, interpolation="lower")
+    typical = norms <= _OUTLIER_RATIO * norms[:count].quantile(0.9, interpolation="lower")
     return basis.coordinates(origin), rows, typical

@@ -6,9 +6,11 @@ from torch import Tensor
 from affexp.numerics.logistic.design import Design
 from affexp.numerics.parallel import stop_if_abandoned
 
-TOLERANCE = 2e-3
+TOLERANCE = 5e-3
+# In a pair with few items, one that changes sides shows in the geometry, and a close fit is cheap.
+FEW_ROWS, CLOSE_TOLERANCE = 150, 2e-4
 MAX_ITERATIONS = 20_000
-_REFRESH_ITERATIONS = 16
+_REFRESH_ITERATIONS = 32
 # Few rows lie near a boundary, so the Hessian's diagonal overstates a typical curvature.
 _DAMPING = 0.25
 _LINE_TOLERANCE = 0.1
@@ -26,7 +28,7 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
 
     Returns the weights, problems x width, and the mask of the problems that failed. The others end
     when their next step, as the Hessian's diagonal predicts it, moves the log-odds by less than
-    TOLERANCE. The solver stops at the first failure, so then none of the weights can be used.
+    their tolerance. The solver stops at the first failure, so then no weights can be used.
     """
     weights = design.signs.new_zeros(design.count, design.width)
     solution, direction, previous = (torch.zeros_like(weights) for _ in range(3))
@@ -35,7 +37,8 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
     numbers = torch.arange(design.count, device=weights.device)
     failed = torch.zeros_like(numbers, dtype=torch.bool)
     live, last_decrement = ~failed[:, None], torch.ones_like(weights[:, :1])
-    margins = _margins(design, weights)
+    tolerance = torch.where(design.total(design.signs.abs()) < FEW_ROWS, CLOSE_TOLERANCE, TOLERANCE)
+    margins = _used(design, torch.zeros_like(design.signs))
     errors = _errors(margins)
     for iteration in range(MAX_ITERATIONS):
         curvatures = errors * (1 - errors)
@@ -55,7 +58,7 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
         # Features in tiny units have tiny log-odds, which the first step finds. Only a gradient
         # that is rounding error is denied that step.
         limit = (
-            TOLERANCE**2 * curvature
+            tolerance[numbers] ** 2 * curvature
             if iteration
             else _ROUNDING**2 * (spread * curvature / diagonal)[:, :-1].sum(1, keepdim=True)
         )
@@ -73,7 +76,7 @@ def minimize(design: Design, c: float) -> tuple[Tensor, Tensor]:
             numbers, live, weights, direction, previous, last_decrement, spread = (
                 values[kept] for values in state
             )
-            margins = _margins(design, weights)
+            margins = _used(design, design.margins(weights))
             errors = _errors(margins)
         step, margins, errors = _line_search(
             design,
@@ -119,9 +122,9 @@ def _line_search(
     return step, margins, errors
 
 
-def _margins(design: Design, weights: Tensor) -> Tensor:
-    """An infinite margin takes a row out of the loss."""
-    return design.margins(weights).masked_fill_(design.signs == 0, torch.inf)
+def _used(design: Design, margins: Tensor) -> Tensor:
+    """The margins, with an infinite one for each unused row, which takes it out of the loss."""
+    return margins.masked_fill_(design.signs == 0, torch.inf)
 
 
 def _errors(margins: Tensor) -> Tensor:
@@ -130,4 +133,5 @@ def _errors(margins: Tensor) -> Tensor:
 
 
 def _dot(first: Tensor, second: Tensor) -> Tensor:
-    return torch.linalg.vecdot(first, second)[:, None]
+    """Row by row, as a column. `vecdot` would store all the products first."""
+    return (first[:, None] @ second[:, None].mT)[:, 0]
