@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from affexp.analyses.vectors.saved import EmotionVectors
     from affexp.api.notebook import Result, analyse, analyse_features
-    from affexp.api.predict import predict as predict_emotions
+    from affexp.api.predict import predict_emotions
     from affexp.api.trace import trace_emotions
     from affexp.errors import AffexpError, Undefined
     from affexp.lm.direction import Direction
@@ -31,17 +31,17 @@ __all__ = [
 
 # Imported on first use, so that `--help` does not wait for torch.
 _HOMES = {
-    "AffexpError": ("errors", "AffexpError"),
-    "Direction": ("lm.direction", "Direction"),
-    "EmotionVectors": ("analyses.vectors.saved", "EmotionVectors"),
-    "Findings": ("results", "Findings"),
-    "Result": ("api.notebook", "Result"),
-    "Study": ("study.stages", "Study"),
-    "Undefined": ("errors", "Undefined"),
-    "analyse": ("api.notebook", "analyse"),
-    "analyse_features": ("api.notebook", "analyse_features"),
-    "predict_emotions": ("api.predict", "predict"),
-    "trace_emotions": ("api.trace", "trace_emotions"),
+    "AffexpError": "errors",
+    "Direction": "lm.direction",
+    "EmotionVectors": "analyses.vectors.saved",
+    "Findings": "results",
+    "Result": "api.notebook",
+    "Study": "study.stages",
+    "Undefined": "errors",
+    "analyse": "api.notebook",
+    "analyse_features": "api.notebook",
+    "predict_emotions": "api.predict",
+    "trace_emotions": "api.trace",
 }
 
 
@@ -52,5 +52,4 @@ def __getattr__(name: str) -> Any:
         return version("affexp")
     if name not in _HOMES:
         raise AttributeError(f"module 'affexp' has no attribute {name!r}")
-    module, attribute = _HOMES[name]
-    return getattr(import_module(f"affexp.{module}"), attribute)
+    return getattr(import_module(f"affexp.{_HOMES[name]}"), name)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from affexp.analyses.uncertainty.terms import Vocabulary, term_frequencies, vocabulary
-from affexp.numerics.calibration.readout import Matrix
+from affexp.numerics.arrays import Matrix
 from affexp.numerics.geometry.outliers import without_outliers
 from affexp.study.activations import Activations
 

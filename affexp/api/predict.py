@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from affexp.lm.reader import BatchOutput
 
 
-def predict(
+def predict_emotions(
     run: str | os.PathLike[str],
     texts: Iterable[str],
     *,

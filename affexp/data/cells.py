@@ -46,14 +46,14 @@ def visible(name: str) -> str:
     return unicodedata.normalize("NFKC", name.replace("\ufeff", "").replace("\u200b", ""))
 
 
-def fold(name: str) -> str:
+def comparable(name: str) -> str:
     """The form in which labels, words and column names are compared."""
     return " ".join(visible(name).casefold().split())
 
 
 def letters(name: str) -> str:
     """A name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", fold(name)) or fold(name)
+    return re.sub(r"[\W_]+", "", comparable(name)) or comparable(name)
 
 
 def listing(values: Iterable[object], most: int | None = 12) -> str:

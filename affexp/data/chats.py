@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from affexp.data.cells import cell_text
 from affexp.data.files import Paths, find_files
-from affexp.data.sources import read_texts
 from affexp.data.tables import JSON_SUFFIXES, read_table
 from affexp.data.texts import text_problem
+from affexp.data.unlabelled import read_texts
 from affexp.errors import AffexpError
 
 _EXAMPLE = '[{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]'

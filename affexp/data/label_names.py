@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from affexp.data.cells import fold
+from affexp.data.cells import comparable
 from affexp.data.decoding import read_text
 from affexp.data.files import find_file
 from affexp.data.section import key
@@ -29,7 +29,7 @@ def label_names(given: str | Sequence[str] | None) -> dict[str, str]:
     names: dict[str, str] = {}
     for number, name in pairs:
         whole = _INTEGER.fullmatch(str(number))
-        if not whole or not isinstance(name, str) or not fold(name):
+        if not whole or not isinstance(name, str) or not comparable(name):
             raise AffexpError(
                 f"{source} must give each number one name, which may not be empty, but it gives "
                 f"{str(number)[:60]!r} the name {str(name)[:60]!r}."

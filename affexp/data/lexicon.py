@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from affexp.data.cells import cell_text, fold
+from affexp.data.cells import cell_text, comparable
 from affexp.data.decoding import read_text
 from affexp.data.files import File
 from affexp.data.ratings import NO_RATING, rating_value
@@ -61,7 +61,7 @@ def read_lexicon(file: File, further: tuple[str, ...] = (), is_nrc: bool = False
     written = []
     for number, *row in zip(table.numbers, *cells, strict=True):
         name, *ratings = map(cell_text, row)
-        ratings = list(map(fold, ratings))
+        ratings = list(map(comparable, ratings))
         # Glasgow's second header row has no word.
         if name and NO_RATING.isdisjoint(ratings[: len(PLANE)]):
             values = (

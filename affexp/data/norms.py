@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from affexp.data.cells import fold, listing
+from affexp.data.cells import comparable, listing
 from affexp.data.files import BUNDLED, find_file
 from affexp.data.label_keys import refuse_mistyped
 from affexp.data.lexicon import PLANE, Lexicon, read_lexicon
@@ -56,7 +56,9 @@ def load_norms(norms: NormsSettings, labels: Sequence[str]) -> tuple[MatchedNorm
     refuse_mistyped("norms.words", norms.words, labels)
     chosen = {caseless(label): word for label, word in norms.words.items()}
     words = {label: caseless(chosen.get(caseless(label), label)) for label in labels}
-    further = tuple(axis for axis in dict.fromkeys(map(fold, norms.axes)) if axis not in PLANE)
+    further = tuple(
+        axis for axis in dict.fromkeys(map(comparable, norms.axes)) if axis not in PLANE
+    )
     matched = {}
     for name, path in paths.items():
         if path:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from affexp.data.cells import NUMBER, cell_text, fold
+from affexp.data.cells import NUMBER, cell_text, comparable
 from affexp.data.ratings import NO_RATING
 from affexp.data.section import key
 from affexp.data.tables import Table
@@ -59,5 +59,5 @@ def one_hot_labels(table: Table, places: Sequence[int], rows: Sequence[int]) -> 
 
 
 def _value(cell: str) -> float | None:
-    plain = fold(cell).replace(",", ".")
+    plain = comparable(cell).replace(",", ".")
     return float(plain) if NUMBER.fullmatch(plain) else _WORDS.get(plain)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from affexp.data.cells import fold, letters
+from affexp.data.cells import comparable, letters
 from affexp.data.section import key
 from affexp.errors import AffexpError
 
@@ -78,4 +78,4 @@ def check_ratings(ratings: Mapping[str, np.ndarray]) -> None:
 
 
 def _plain(written: str) -> str:
-    return fold(written).replace("−", "-")
+    return comparable(written).replace("−", "-")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from affexp.data.assembly import make_corpus
 from affexp.data.bundled_corpora import demo_items, story_items
-from affexp.data.columns import CorpusColumns, column_of_texts
+from affexp.data.columns import CorpusColumns
 from affexp.data.corpus import Corpus, FeatureSet
 from affexp.data.eeg import read_eeg
 from affexp.data.emobank import emobank_items
@@ -22,13 +22,12 @@ from affexp.data.features import (
     stored_texts_and_groups,
     with_texts_and_groups,
 )
-from affexp.data.files import BUNDLED, Paths, find_file, find_files
+from affexp.data.files import find_file, find_files
 from affexp.data.goemotions import goemotions_items
 from affexp.data.hub import hub_items
 from affexp.data.section import choice, key, reading_for
 from affexp.data.table_items import file_items, table_items
 from affexp.data.tables.frames import frame_table, with_gaps_as_none
-from affexp.data.unlabelled import Texts, unlabelled_texts
 from affexp.errors import AffexpError
 from affexp.settings.schema import DatasetSettings
 
@@ -151,23 +150,3 @@ def _without_tensors(values: Any) -> Any:
     tensor = values.detach().cpu()
     array = (tensor.float() if tensor.is_floating_point() else tensor).numpy()
     return array if array.ndim else array.item()
-
-
-def read_texts(path: Paths, text_column: str | None) -> Texts:
-    """The texts to score in these files, which need no labels."""
-    column = column_of_texts("text_column", text_column)
-    return unlabelled_texts(find_files("input", path), column)
-
-
-def neutral_texts(path: str | None) -> tuple[str, ...]:
-    """Texts that express no emotion.
-
-    Args:
-        path: The value of `vectors.neutral`: a .txt file with a text on each line, or a table
-            with a column of texts. None takes the bundled ones, which are model-written.
-
-    Example:
-        neutral_texts(settings.vectors.neutral)
-    """
-    files = find_files("vectors.neutral", path or BUNDLED / "neutral.txt")
-    return unlabelled_texts(files, column_of_texts(None, None)).texts

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from affexp.data.cells import fold, visible
+from affexp.data.cells import comparable, visible
 
 # Capitals lose Turkish i's dot or its absence, and Greek's accents.
 _LOST_IN_CAPITALS = str.maketrans("ıάέήίόύώ", "iαεηιουω")
@@ -11,7 +11,7 @@ _LOST_IN_CAPITALS = str.maketrans("ıάέήίόύώ", "iαεηιουω")
 
 def caseless(word: str) -> str:
     """The form that a word shares with its spelling in capitals. It is never shown."""
-    return fold(word).replace("i\u0307", "i").translate(_LOST_IN_CAPITALS)
+    return comparable(word).replace("i\u0307", "i").translate(_LOST_IN_CAPITALS)
 
 
 def spellings(written: Iterable[str]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from affexp.data import limits
-from affexp.data.cells import cell_text, fold, left_out, mended
+from affexp.data.cells import cell_text, comparable, left_out, mended
 from affexp.data.tables import Column, Table
 from affexp.errors import AffexpError
 
@@ -16,7 +16,7 @@ def choice_notices(
     return tuple(
         f"{table.source}: took the column {name!r} as the {column.role}."
         for column, name in names
-        if not column.chosen and not fold(name).startswith(column.role)
+        if not column.chosen and not comparable(name).startswith(column.role)
     )
 
 

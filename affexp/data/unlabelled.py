@@ -1,11 +1,12 @@
-"""Texts that need no labels, such as those to score or to trace."""
+"""Texts that need no labels: those to score, to trace, or to serve as neutral."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from affexp.data import limits
+from affexp.data.columns import column_of_texts
 from affexp.data.decoding import read_text
-from affexp.data.files import File
+from affexp.data.files import BUNDLED, File, Paths, find_files
 from affexp.data.tables import Column, Table, read_table
 from affexp.data.tables.layout import find_header
 from affexp.data.texts import choice_notices, column_texts
@@ -21,7 +22,27 @@ class Texts:
     files: tuple[str, ...]
 
 
-def unlabelled_texts(files: Sequence[File], column: Column) -> Texts:
+def read_texts(path: Paths, text_column: str | None) -> Texts:
+    """The texts to score in these files, which need no labels."""
+    column = column_of_texts("text_column", text_column)
+    return _texts_in(find_files("input", path), column)
+
+
+def neutral_texts(path: str | None) -> tuple[str, ...]:
+    """Texts that express no emotion.
+
+    Args:
+        path: The value of `vectors.neutral`: a .txt file with a text on each line, or a table
+            with a column of texts. None takes the bundled ones, which are model-written.
+
+    Example:
+        neutral_texts(settings.vectors.neutral)
+    """
+    files = find_files("vectors.neutral", path or BUNDLED / "neutral.txt")
+    return _texts_in(files, column_of_texts(None, None)).texts
+
+
+def _texts_in(files: Sequence[File], column: Column) -> Texts:
     """The texts in this column of the files, or on the lines of those that are plain text."""
     limits.check_bytes("input", sum(file.size for file in files))
     entries: list[tuple[str, int, str]] = []

@@ -12,8 +12,8 @@ import pandas as pd
 
 from affexp.analyses.paired.metrics import Resampled
 from affexp.errors import AffexpError
+from affexp.numerics.arrays import ROUNDING
 from affexp.numerics.inference.differences import Difference, holm
-from affexp.numerics.inference.permutation import ROUNDING
 from affexp.report import definitions
 from affexp.report.conditions import Swept, is_seed, listed
 from affexp.report.configurations import Configuration, Run

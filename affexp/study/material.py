@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from affexp.data.cells import cell_text
-from affexp.data.cells import fold as comparable
+from affexp.data.cells import cell_text, comparable
 from affexp.data.origins import unused_name
 from affexp.errors import AffexpError
 

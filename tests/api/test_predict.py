@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 from affexp.analyses.uncertainty import confidence
 from affexp.analyses.uncertainty.own_texts import NEW, OwnTexts
-from affexp.api.predict import predict
+from affexp.api.predict import predict_emotions
 from affexp.cache import Cache
 from affexp.cli.commands.predict import main
 from affexp.data.corpus import Corpus
@@ -73,7 +73,7 @@ def test_it_repeats_the_first_folds_test_scores_without_the_cache(finished, monk
     monkeypatch.setattr(OwnTexts, "find", lambda self, texts: np.full(len(texts), NEW))
     folder, texts, table = finished
     tested = table.query("fold == 0")[:15]
-    scored = predict(folder, pd.Series(texts)[tested["item"]])
+    scored = predict_emotions(folder, pd.Series(texts)[tested["item"]])
     assert list(scored.index) == list(tested["item"])
     assert list(scored["emotion"]) == list(tested["answer"])
     np.testing.assert_allclose(scored[NUMBERS], tested[NUMBERS], atol=1e-3)
@@ -83,7 +83,7 @@ def test_it_repeats_the_first_folds_test_scores_without_the_cache(finished, monk
 def test_the_runs_own_texts_and_their_copies_get_their_held_out_results(finished):
     folder, texts, table = finished
     for given in (texts, [text.upper().replace(" ", "  ") for text in texts]):
-        scored = predict(folder, given)
+        scored = predict_emotions(folder, given)
         assert list(scored["text"]) == given
         assert list(scored["emotion"]) == list(table["answer"])
         np.testing.assert_allclose(scored[NUMBERS], table[NUMBERS], atol=1e-6)
@@ -91,9 +91,9 @@ def test_the_runs_own_texts_and_their_copies_get_their_held_out_results(finished
 
 def test_it_says_how_many_texts_were_the_runs_own(finished, capsys):
     folder, texts, _ = finished
-    predict(folder, ["so happy"])
+    predict_emotions(folder, ["so happy"])
     assert "run's own" not in capsys.readouterr().err
-    scored = predict(folder, [texts[0], "so happy", texts[0], texts[1].title()])
+    scored = predict_emotions(folder, [texts[0], "so happy", texts[0], texts[1].title()])
     assert "3 of 4 texts are the run's own" in capsys.readouterr().err
     assert scored["confidence"].between(0, 1).all()
 
@@ -106,9 +106,9 @@ def test_only_the_primary_ratings_are_saved(run):
 
 def test_a_result_does_not_depend_on_the_other_texts(finished):
     folder, texts, _ = finished
-    together = predict(folder, [*(f"{text} so" for text in texts[:9]), *ODD, texts[0]])
+    together = predict_emotions(folder, [*(f"{text} so" for text in texts[:9]), *ODD, texts[0]])
     for place in (0, 9, 12):
-        alone = predict(folder, [together["text"][place]])
+        alone = predict_emotions(folder, [together["text"][place]])
         assert list(alone.iloc[0]) == list(together.iloc[place])
 
 
@@ -121,12 +121,14 @@ def test_the_command_writes_each_texts_row(run, tmp_path, monkeypatch):
     assert list(scored) == ["row", "text", "emotion", "confidence", "valence", "arousal"]
     assert list(scored["row"]) == [2, 3, 4]
     assert list(scored["text"]) == ["'" + ODD[0], *ODD[1:]]
-    assert list(scored["confidence"]) == pytest.approx(list(predict(run, ODD)["confidence"]))
+    assert list(scored["confidence"]) == pytest.approx(
+        list(predict_emotions(run, ODD)["confidence"])
+    )
 
 
 def test_a_text_without_an_answer_has_no_emotion_and_no_confidence(run, monkeypatch, capsys):
     monkeypatch.setattr(PromptedModel, "answers", lambda self, scores, generated: np.array([-1]))
-    scored = predict(run, ["so happy"])
+    scored = predict_emotions(run, ["so happy"])
     assert scored[["emotion", "confidence"]].isna().all(axis=None)
     assert "named no label for 1 texts" in capsys.readouterr().err
 
@@ -175,7 +177,7 @@ def test_mistakes_are_named_before_the_model_loads(
 @pytest.mark.usefixtures("no_model")
 def test_what_is_not_a_list_of_texts_is_refused(run, texts, message):
     with pytest.raises(AffexpError, match=message):
-        predict(run, texts)
+        predict_emotions(run, texts)
 
 
 @pytest.mark.parametrize(
@@ -192,15 +194,17 @@ def test_what_is_not_a_list_of_texts_is_refused(run, texts, message):
 def test_an_altered_predictor_is_refused(run, change, message):
     edit_card(run, change)
     with pytest.raises(AffexpError, match=message):
-        predict(run, ["so happy"])
+        predict_emotions(run, ["so happy"])
 
 
 def test_a_moved_model_is_accepted_and_a_changed_one_refused(run, tiny_model, tmp_path):
     moved = shutil.copytree(tiny_model("llama"), tmp_path / "moved")
-    assert predict(run, ["so happy"], model=moved).equals(predict(run, ["so happy"]))
+    assert predict_emotions(run, ["so happy"], model=moved).equals(
+        predict_emotions(run, ["so happy"])
+    )
     (moved / "chat_template.jinja").write_text("{{ messages[0].content }}")
     with pytest.raises(AffexpError, match="does not hold the files"):
-        predict(run, ["so happy"], model=moved)
+        predict_emotions(run, ["so happy"], model=moved)
 
 
 def test_a_saved_run_cannot_switch_on_remote_code(tiny_model, tmp_path, run, monkeypatch):
@@ -209,11 +213,11 @@ def test_a_saved_run_cannot_switch_on_remote_code(tiny_model, tmp_path, run, mon
     (model / "config.json").write_text(json.dumps(config | {"auto_map": {}}))
     finish(tmp_path, {"name": str(model), "trust_remote_code": True})
     with pytest.raises(AffexpError, match="add trust_remote_code=true"):
-        predict(tmp_path, ["so happy"])
+        predict_emotions(tmp_path, ["so happy"])
     trusted, load = [], PromptedModel.load
     monkeypatch.setattr(
         PromptedModel, "load", lambda self: trusted.append(self.settings.model) or load(self)
     )
-    predict(run, ["so happy"])
-    predict(tmp_path, ["so happy"], trust_remote_code=True)
+    predict_emotions(run, ["so happy"])
+    predict_emotions(tmp_path, ["so happy"], trust_remote_code=True)
     assert [settings.trust_remote_code for settings in trusted] == [False, True]

@@ -6,7 +6,8 @@ import openpyxl
 import pytest
 
 from affexp.data import limits
-from affexp.data.sources import load_source, neutral_texts
+from affexp.data.sources import load_source
+from affexp.data.unlabelled import neutral_texts
 from affexp.errors import AffexpError
 from tests.support.sources import items_of, load, section
 

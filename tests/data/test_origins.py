@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from affexp.cache import Cache
-from affexp.data.sources import from_arrays, from_frame, read_texts
+from affexp.data.sources import from_arrays, from_frame
+from affexp.data.unlabelled import read_texts
 from affexp.study.columns import load_columns, store_columns
 from tests.support.sources import load, section
 

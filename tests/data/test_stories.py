@@ -9,7 +9,7 @@ from scipy import stats
 
 from affexp.data.masking import mask
 from affexp.data.norms import load_norms
-from affexp.data.sources import neutral_texts
+from affexp.data.unlabelled import neutral_texts
 from affexp.data.word_forms import listed_forms
 from tests.support.sources import load, section
 

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affexp.data import limits
-from affexp.data.sources import from_frame, read_texts
+from affexp.data.sources import from_frame
+from affexp.data.unlabelled import read_texts
 from affexp.errors import AffexpError
 from tests.support.sources import items_of, load, section
 

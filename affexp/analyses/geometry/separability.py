@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from affexp.analyses.geometry.distances import accuracies
-from affexp.numerics.inference.permutation import ROUNDING
+from affexp.numerics.arrays import ROUNDING
 from affexp.results import Findings, by_layer
 from affexp.study.stages import Study
 

@@ -12,9 +12,10 @@ from affexp.analyses.geometry.layerwise import DEGENERATE, more_classes
 from affexp.analyses.geometry.maps import ALIGNMENT_KEYS, align, map_findings
 from affexp.console import with_progress
 from affexp.errors import AffexpError, Undefined
+from affexp.numerics.arrays import ROUNDING
 from affexp.numerics.geometry.mds import pair_form
 from affexp.numerics.geometry.trustworthiness import most_trusted, trustworthiness
-from affexp.numerics.inference.permutation import ROUNDING, canonical_order
+from affexp.numerics.inference.permutation import canonical_order
 from affexp.results import Findings
 from affexp.settings import Settings
 from affexp.study.stages import Study

@@ -20,7 +20,7 @@ from affexp.numerics.inference.differences import (
     jackknife_difference,
 )
 from affexp.numerics.inference.jackknife import Groups, Score
-from affexp.numerics.inference.redraws import Estimate
+from affexp.numerics.inference.redraws import Bootstrapped
 from affexp.results import Omitted, Outcome, attempt
 
 _EDITED = "a job's files no longer give its metric. If one was edited, run the job again."
@@ -50,7 +50,7 @@ class _Redrawn:
     """A metric of the geometry with its bootstrap draws. See `Draws` for `sample`."""
 
     sample: str
-    estimate: Estimate
+    estimate: Bootstrapped
     groups: float
 
     def since(self, first: Self) -> Difference:

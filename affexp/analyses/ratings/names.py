@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from affexp.data.cells import fold, letters
+from affexp.data.cells import comparable, letters
 
 _SHORT = {"valence": ("v", "val"), "arousal": ("a", "aro"), "dominance": ("d", "dom")}
 _AXES = {
@@ -16,8 +16,8 @@ _AXES = {
 
 def find_rating(wanted: str, names: Collection[str]) -> str | None:
     """The rating of this name, or else the only one that means the same, as `v` means valence."""
-    if fold(wanted) in names:
-        return fold(wanted)
+    if comparable(wanted) in names:
+        return comparable(wanted)
     alike = [name for name in names if _meaning(name) == _meaning(wanted)]
     return alike[0] if len(alike) == 1 else None
 

@@ -7,7 +7,7 @@ import numpy as np
 from affexp.analyses.geometry.rated import rated_classes
 from affexp.analyses.ratings.fits import rating_direction
 from affexp.analyses.ratings.names import find_rating
-from affexp.data.cells import fold
+from affexp.data.cells import comparable
 from affexp.data.lexicon import PLANE
 from affexp.errors import Undefined
 from affexp.study.stages import Study, resolve_layers
@@ -92,7 +92,7 @@ def _probe_normals(study: Study, source: str, target: str, layers: tuple[int, ..
 
 def _rating_axis(study: Study, layer: int) -> np.ndarray:
     """How the class means move with one rating beyond valence and arousal."""
-    axis = fold(study.settings.steering.direction)
+    axis = comparable(study.settings.steering.direction)
     axes = tuple(dict.fromkeys((*PLANE, axis)))
     rated = rated_classes(study, study.primary_norms, axes)
     means = study.class_means(layer).to_numpy()[rated.classes]

@@ -15,7 +15,7 @@ from affexp.analyses.steering.directions import (
 )
 from affexp.analyses.steering.effects import FITTED, RANDOM, THROUGH_NEUTRAL, effects
 from affexp.console import progress
-from affexp.data.cells import fold
+from affexp.data.cells import comparable
 from affexp.errors import AffexpError, Undefined
 from affexp.lm.checkpoint import Checkpoint, find_checkpoint
 from affexp.results import Findings, Omitted, attempt
@@ -38,7 +38,7 @@ def _require(study: Study) -> tuple[PromptedModel, Checkpoint, str]:
     stops, norms = route(study), study.primary_norms
     axes = norms.axes if study.source.labels else ()
     if steering.direction != "probe" and not (
-        corpus_rating(study) or fold(steering.direction) in axes
+        corpus_rating(study) or comparable(steering.direction) in axes
     ):
         known = dict.fromkeys(("probe", *axes, *study.rated) if axes else study.rated)
         raise AffexpError(

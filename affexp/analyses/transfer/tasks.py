@@ -9,8 +9,8 @@ from affexp.analyses.ratings.fits import why_unusable
 from affexp.analyses.transfer.second import Second
 from affexp.cache import content_key
 from affexp.errors import Undefined
+from affexp.numerics.arrays import Matrix
 from affexp.numerics.calibration.detection import auc
-from affexp.numerics.calibration.readout import Matrix
 from affexp.numerics.geometry.outliers import without_outliers
 from affexp.numerics.inference.jackknife import Groups, Score
 from affexp.numerics.ridge.fits import FrozenFit, frozen_fit

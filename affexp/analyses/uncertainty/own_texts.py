@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from affexp.data.cells import cell_text, fold, mended
+from affexp.data.cells import cell_text, comparable, mended
 
 NEW = -1
 
@@ -38,7 +38,7 @@ class OwnTexts:
 
 def copy_hashes(texts: Iterable[str]) -> np.ndarray:
     """A number for each text, which its copies share."""
-    return _hashes(map(fold, texts))
+    return _hashes(map(comparable, texts))
 
 
 def _exact_hashes(texts: Iterable[str]) -> np.ndarray:

@@ -20,9 +20,9 @@ from scipy.sparse import csr_array, hstack
 
 from affexp.analyses.uncertainty.own_texts import copy_hashes
 from affexp.analyses.uncertainty.terms import Vocabulary, term_frequencies, vocabulary
+from affexp.numerics.arrays import Matrix
 from affexp.numerics.calibration.blend import Blend
 from affexp.numerics.calibration.confidence import summarise_scores
-from affexp.numerics.calibration.readout import Matrix
 from affexp.numerics.scaling import standardizer
 
 # Neighbouring layers say much the same, and each one takes time to load.

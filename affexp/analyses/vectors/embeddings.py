@@ -6,7 +6,7 @@ import numpy as np
 
 from affexp.analyses.caching import cached
 from affexp.analyses.vectors.extraction import model_of, neutral_key
-from affexp.data.sources import neutral_texts
+from affexp.data.unlabelled import neutral_texts
 from affexp.numerics.vectors.contrasts import held_out_hits, leading_components, means_of
 from affexp.study.stages import Study
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from affexp.analyses.caching import cached
-from affexp.data.sources import neutral_texts
+from affexp.data.unlabelled import neutral_texts
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.vectors.contrasts import contrasts, leading_components, means_of, unit_rows
 from affexp.study.extraction import PromptedModel

@@ -18,8 +18,8 @@ from affexp.analyses.vectors.extraction import (
 )
 from affexp.data.cells import listing
 from affexp.data.masking import mask
-from affexp.data.sources import neutral_texts
 from affexp.data.spelling import caseless
+from affexp.data.unlabelled import neutral_texts
 from affexp.errors import Undefined
 from affexp.numerics.vectors.contrasts import contrasts, means_of, unit_rows
 from affexp.numerics.vectors.own_words import each_word_p, own_shift, own_word_p, word_ranks

@@ -20,7 +20,7 @@ from affexp.analyses.vectors.extraction import (
     writer_of,
 )
 from affexp.analyses.vectors.saved import FILE, EmotionVectors
-from affexp.data.sources import neutral_texts
+from affexp.data.unlabelled import neutral_texts
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.vectors.contrasts import means_of, unit_rows
 from affexp.numerics.vectors.layout import clusters, principal_scores

@@ -23,7 +23,7 @@ from affexp.analyses.verdicts.effects import selection_note
 from affexp.analyses.verdicts.intervals import DRAW_KEYS, Interval
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
-from affexp.numerics.inference.redraws import Estimate
+from affexp.numerics.inference.redraws import Bootstrapped
 from affexp.numerics.inference.shape import LayerTest
 from affexp.results import Findings, Omitted, attempt, findings_of
 from affexp.study.stages import Study
@@ -45,7 +45,7 @@ _ANALYSES: dict[str, Callable[[Study], Findings]] = {
     "reliability": intervals.of_geometry,
 }
 # A metric in the best layer, and how to draw it again.
-_Best = tuple[float, Callable[[], Estimate]]
+_Best = tuple[float, Callable[[], Bootstrapped]]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from affexp.numerics.inference.redraws import Estimate
+from affexp.numerics.inference.redraws import Bootstrapped
 
 FILE = "bootstrap.json"
 
@@ -22,7 +22,7 @@ class Draws:
 
     sample: str
     groups: int
-    estimates: dict[str, Estimate]
+    estimates: dict[str, Bootstrapped]
 
     def to_bytes(self) -> bytes:
         estimates = {
@@ -36,7 +36,7 @@ class Draws:
     def from_bytes(cls, content: bytes) -> Self:
         fields = json.loads(content)
         estimates = {
-            name: Estimate(**one | {"draws": np.array(one["draws"], float)})
+            name: Bootstrapped(**one | {"draws": np.array(one["draws"], float)})
             for name, one in fields["estimates"].items()
         }
         return cls(fields["sample"], fields["groups"], estimates)

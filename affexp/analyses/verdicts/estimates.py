@@ -15,32 +15,32 @@ from affexp.analyses.geometry.rated import rated_classes
 from affexp.analyses.geometry.separability import separability
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
+from affexp.numerics.arrays import batches
 from affexp.numerics.geometry.mds import classical_mds, square_form
 from affexp.numerics.geometry.means import FoldMeans, redrawn_grams
 from affexp.numerics.geometry.procrustes import procrustes_r2
 from affexp.numerics.inference.bootstrap import group_weights
-from affexp.numerics.inference.permutation import batches
-from affexp.numerics.inference.redraws import Estimate, PairErrors, pair_errors
+from affexp.numerics.inference.redraws import Bootstrapped, PairErrors, pair_errors
 from affexp.results import by_layer
 from affexp.study.stages import Study
 
 
-def zero_shot_accuracy(study: Study) -> Estimate:
+def zero_shot_accuracy(study: Study) -> Bootstrapped:
     readings, settings = study.readings, study.settings
     chunks = group_weights(readings.groups, settings.analysis.bootstrap, settings.seed)
     correct = readings.correct.astype(np.float32)
     draws = [weights @ correct / weights.sum(axis=1) for weights in chunks]
-    return Estimate(readings.correct.mean(), np.concatenate(draws, dtype=float))
+    return Bootstrapped(readings.correct.mean(), np.concatenate(draws, dtype=float))
 
 
-def peak_accuracy(study: Study) -> Estimate:
+def peak_accuracy(study: Study) -> Bootstrapped:
     return _peak(
         by_layer(study.layers, separability(study).means),
         lambda layer: (drawn.mean(axis=1) for drawn in _accuracies(study, layer)),
     )
 
 
-def best_r2(study: Study, norms: MatchedNorms, fit: Fit) -> Estimate:
+def best_r2(study: Study, norms: MatchedNorms, fit: Fit) -> Bootstrapped:
     rated = rated_classes(study, norms)
     found = _peak(
         fit.r2,
@@ -73,9 +73,9 @@ def kept_items(study: Study) -> np.ndarray:
     return np.sort(np.concatenate(study.selection.members))
 
 
-def _peak(series: dict[int, float], redraw: Callable[[int], Iterable[np.ndarray]]) -> Estimate:
+def _peak(series: dict[int, float], redraw: Callable[[int], Iterable[np.ndarray]]) -> Bootstrapped:
     layer = max(series, key=series.__getitem__)
-    return Estimate(series[layer], np.concatenate(list(redraw(layer))).ravel(), len(series))
+    return Bootstrapped(series[layer], np.concatenate(list(redraw(layer))).ravel(), len(series))
 
 
 def _accuracies(study: Study, layer: int) -> Iterator[np.ndarray]:

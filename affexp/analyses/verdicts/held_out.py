@@ -12,7 +12,7 @@ from affexp.analyses.verdicts.shape import layer_grams
 from affexp.data.lexicon import PLANE
 from affexp.data.norms import MatchedNorms
 from affexp.errors import Undefined
-from affexp.numerics.inference.ridge import held_out_predictions, held_out_r
+from affexp.numerics.inference.kernel_ridge import held_out_predictions, held_out_r
 from affexp.numerics.inference.shape import Grams, LayerTest, held_out_test, without_directions
 from affexp.results import Findings, Omitted, attempt, by_layer
 from affexp.study.stages import Study

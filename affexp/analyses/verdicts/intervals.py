@@ -13,8 +13,8 @@ from affexp.analyses.geometry.maps import Fit, Maps
 from affexp.analyses.verdicts import draws, estimates, reliability
 from affexp.cache import content_key
 from affexp.errors import Undefined
-from affexp.numerics.inference.permutation import ROUNDING
-from affexp.numerics.inference.redraws import Estimate
+from affexp.numerics.arrays import ROUNDING
+from affexp.numerics.inference.redraws import Bootstrapped
 from affexp.results import Findings, Omitted, attempt, findings_of
 from affexp.study.stages import Study
 
@@ -26,7 +26,7 @@ DRAW_KEYS = (*DISTANCE_KEYS, "analysis.bootstrap", "norms")
 class Interval:
     low: float
     high: float
-    estimate: Estimate = field(compare=False, repr=False)
+    estimate: Bootstrapped = field(compare=False, repr=False)
 
 
 def analyse(study: Study) -> Findings:
@@ -70,7 +70,10 @@ def geometry_intervals(study: Study) -> dict[str, Interval | Omitted]:
 
 
 def interval(
-    study: Study, estimate: Callable[[], Estimate], groups: np.ndarray, limits: tuple[float, float]
+    study: Study,
+    estimate: Callable[[], Bootstrapped],
+    groups: np.ndarray,
+    limits: tuple[float, float],
 ) -> Interval:
     """The interval from an estimate's draws, within the metric's possible `limits`."""
     found = estimate()

@@ -49,14 +49,16 @@ def _score_file(
 
     def scored() -> bytes:
         # Imported here, so that --help and a mistyped argument do not wait for torch.
-        from affexp.api.predict import predict
-        from affexp.data.sources import read_texts
+        from affexp.api.predict import predict_emotions
+        from affexp.data.unlabelled import read_texts
         from affexp.report.tables import csv_bytes
 
         found = read_texts(source, text_column)
         for notice in found.notices:
             say(notice)
-        table = predict(run, found.texts, model=model, device=device, trust_remote_code=trusted)
+        table = predict_emotions(
+            run, found.texts, model=model, device=device, trust_remote_code=trusted
+        )
         table.insert(0, "row", list(found.rows))
         if len(set(found.files)) > 1:
             table.insert(0, "file", list(found.files))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from affexp.data import limits
-from affexp.data.cells import fold
+from affexp.data.cells import comparable
 from affexp.data.tables.bad_rows import BadRow, Policy, settle
 from affexp.data.tables.table import Table
 from affexp.errors import AffexpError
@@ -97,10 +97,10 @@ def _records(source: str, value: Any) -> list[Any]:
 def _table(source: str, unit: str, records: Sequence[Record]) -> Table:
     # Spellings of a key are one column, unless some record holds both.
     shapes = dict.fromkeys(tuple(record) for _, record in records)
-    distinct = any(len(set(map(fold, keys))) < len(keys) for keys in shapes)
+    distinct = any(len(set(map(comparable, keys))) < len(keys) for keys in shapes)
     spellings: dict[str, set[str]] = {}
     for key in (key for keys in shapes for key in keys):
-        spellings.setdefault(key if distinct else fold(key), set()).add(key)
+        spellings.setdefault(key if distinct else comparable(key), set()).add(key)
     header = list(spellings)
 
     def column(place: int) -> list[Any]:

@@ -1,21 +1,19 @@
 """The readout: ridge regression with an intercept, fitted on several unions of the same blocks."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, qr
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
+from affexp.numerics.arrays import Matrix
 from affexp.numerics.parallel import side_by_side
 
 # The penalty, in mean squared lengths of the centred rows.
 SHRINKAGE = 4.0
 TOLERANCE = 0.02
 _SOLVER_COPIES = 10
-
-Matrix: TypeAlias = np.ndarray | csr_array
 
 
 def fit_readouts(

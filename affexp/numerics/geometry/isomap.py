@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from affexp.numerics.arrays import ROUNDING
 from affexp.numerics.geometry.mds import Embedding, classical_mds, pair_form
 from affexp.numerics.geometry.trustworthiness import (
     embedding_trust,
@@ -12,7 +13,6 @@ from affexp.numerics.geometry.trustworthiness import (
     point_distances,
     rank_spans,
 )
-from affexp.numerics.inference.permutation import ROUNDING
 
 # The rank of the map whose trustworthiness picks k.
 SEARCH_RANK = 2

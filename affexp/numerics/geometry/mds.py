@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affexp.numerics.inference.permutation import ROUNDING
+from affexp.numerics.arrays import ROUNDING
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affexp.numerics.inference.permutation import batches
+from affexp.numerics.arrays import batches
 
 # An outlier is this many times as far from its class's centre as nine in ten of its items are.
 RATIO = 5

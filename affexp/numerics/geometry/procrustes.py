@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affexp.numerics.inference.permutation import ROUNDING, batches, corrected_p, p_value, shuffles
+from affexp.numerics.arrays import ROUNDING, batches
+from affexp.numerics.inference.permutation import corrected_p, p_value, shuffles
 
 
 @dataclass(frozen=True, eq=False)

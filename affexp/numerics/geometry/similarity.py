@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
+from affexp.numerics.arrays import batches
 from affexp.numerics.geometry.mds import pair_form, square_form
-from affexp.numerics.inference.permutation import batches, canonical_order, p_value, shuffles
+from affexp.numerics.inference.permutation import canonical_order, p_value, shuffles
 
 
 @dataclass(frozen=True, eq=False)

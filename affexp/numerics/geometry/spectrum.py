@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from affexp.numerics.arrays import ROUNDING, batches
 from affexp.numerics.geometry.mds import pair_form, square_form
-from affexp.numerics.inference.permutation import ROUNDING, batches, p_value, shuffles
+from affexp.numerics.inference.permutation import p_value, shuffles
 from affexp.numerics.parallel import side_by_side
 
 

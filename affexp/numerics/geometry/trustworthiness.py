@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from affexp.numerics.arrays import ROUNDING
 from affexp.numerics.geometry.mds import Embedding
-from affexp.numerics.inference.permutation import ROUNDING
 
 
 def trustworthiness(distances: np.ndarray, points: np.ndarray, neighbors: int) -> np.ndarray:

@@ -8,7 +8,8 @@ weighs every axis as the readout does, and its targets are as alike as the reado
 
 import numpy as np
 
-from affexp.numerics.inference.permutation import batches, p_value
+from affexp.numerics.arrays import batches
+from affexp.numerics.inference.permutation import p_value
 from affexp.numerics.scaling import standardizer
 
 # The noise's axes come from at most this many items.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from affexp.numerics.inference.permutation import batches
+from affexp.numerics.arrays import batches
 
 CHUNK_ENTRIES = 2**22
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from affexp.numerics.inference.permutation import batches, p_value
+from affexp.numerics.arrays import batches
+from affexp.numerics.inference.permutation import p_value
 
 # Each fold trains the others' probes, so a chance likeness between two folds scores in both of
 # them. That doubles the variance of the total, which shuffling fixed predictions cannot see.

@@ -7,9 +7,9 @@ from statistics import fmean, variance
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
+from affexp.numerics.arrays import ROUNDING
 from affexp.numerics.inference.jackknife import Score, deviations
-from affexp.numerics.inference.permutation import ROUNDING
-from affexp.numerics.inference.redraws import Estimate
+from affexp.numerics.inference.redraws import Bootstrapped
 
 # The share of a jumping metric's draws, on each side, that its error need not account for.
 _TAIL = 0.005
@@ -85,11 +85,11 @@ def jackknife_difference(
 
 
 def bootstrap_difference(
-    first: Estimate, second: Estimate, groups: float, inflation: float = 1
+    first: Bootstrapped, second: Bootstrapped, groups: float, inflation: float = 1
 ) -> Difference:
     """From two estimates that have seen the same draws of, in effect, so many `groups`.
 
-    As in `Estimate.interval`, the interval also covers the value with the draws' bias taken off.
+    As in `Bootstrapped.interval`, the interval covers the value with the draws' bias taken off.
     Where a metric jumps, the error grows until it accounts for the draws' long tails.
     """
     value, draws = second.value - first.value, second.draws - first.draws

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from affexp.numerics.arrays import ROUNDING
 from affexp.numerics.calibration.detection import auc, wins
-from affexp.numerics.inference.permutation import ROUNDING
 
 _ALMOST_1 = 1 - ROUNDING
 

@@ -1,11 +1,8 @@
 """Shuffles and their p-values."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-# Metrics that differ by less than this share are equal but for rounding.
-ROUNDING = 1e-9
+from affexp.numerics.arrays import ROUNDING
 
 
 def p_value(observed: np.ndarray | float, null: np.ndarray) -> np.ndarray:
@@ -30,12 +27,6 @@ def corrected_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
 def shuffles(length: int, count: int, draw: np.random.Generator) -> np.ndarray:
     """Random orders of `range(length)`, count x length."""
     return draw.permuted(np.broadcast_to(np.arange(length), (count, length)), axis=1)
-
-
-def batches(count: int, size: int, budget: int = 2**21) -> Iterator[slice]:
-    """Split `count` things of `size` numbers each into runs of at most `budget` numbers."""
-    step = max(1, budget // size)
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 def canonical_order(distances: np.ndarray) -> np.ndarray:

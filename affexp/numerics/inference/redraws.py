@@ -71,7 +71,7 @@ def fold_dependence(accuracy: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Bootstrapped:
     """A metric and its bootstrap `draws`. It was picked as the largest of `candidates` metrics.
 
     One that `jumps` is no smooth function of the data, as a map is not where two axes nearly tie.
@@ -82,7 +82,7 @@ class Estimate:
     candidates: int = 1
     jumps: bool = False
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: "Bootstrapped") -> "Bootstrapped":
         """The paired difference. Both must have the same draws, and `other` one candidate."""
         return replace(self, value=self.value - other.value, draws=self.draws - other.draws)
 

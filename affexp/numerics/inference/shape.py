@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from affexp.numerics.arrays import ROUNDING, batches
 from affexp.numerics.geometry.means import FoldMeans
-from affexp.numerics.inference.permutation import ROUNDING, batches, corrected_p, p_value
-from affexp.numerics.inference.ridge import held_out_r
+from affexp.numerics.inference.kernel_ridge import held_out_r
+from affexp.numerics.inference.permutation import corrected_p, p_value
 
 # A covariate's fitted direction counts as at least this share of signal, the rest being noise.
 _LEAST_SIGNAL = 0.2

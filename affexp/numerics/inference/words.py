@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
-from affexp.numerics.inference.permutation import ROUNDING
+from affexp.numerics.arrays import ROUNDING
 
 # The words may use up this share of the items' degrees of freedom, and no more.
 SHARE = 0.5

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from affexp.numerics.calibration.readout import Matrix
+from affexp.numerics.arrays import Matrix
 from affexp.numerics.scaling import standardizer
 
 # Of a column's mean square. Centring one that varies less would leave mostly rounding.

@@ -7,8 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import nnls
 
-from affexp.numerics.calibration.readout import Matrix
-from affexp.numerics.inference.permutation import batches
+from affexp.numerics.arrays import Matrix, batches
 from affexp.numerics.ridge.design import Design
 from affexp.numerics.ridge.path import PENALTIES, ridge_path
 

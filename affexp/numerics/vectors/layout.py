@@ -4,7 +4,8 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from affexp.numerics.inference.permutation import ROUNDING, corrected_p, shuffles
+from affexp.numerics.arrays import ROUNDING
+from affexp.numerics.inference.permutation import corrected_p, shuffles
 from affexp.numerics.vectors.contrasts import unit_rows
 
 MOST_CLUSTERS = 10

@@ -11,7 +11,7 @@ from affexp.api.checks import prepare
 from affexp.api.running import run
 from affexp.cache import Cache
 from affexp.data.corpus import Corpus
-from affexp.data.sources import neutral_texts
+from affexp.data.unlabelled import neutral_texts
 from affexp.errors import AffexpError
 from affexp.report.folder import write_run
 from affexp.settings import make_settings

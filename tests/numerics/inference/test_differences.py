@@ -9,7 +9,7 @@ from affexp.numerics.inference.differences import (
     jackknife_difference,
 )
 from affexp.numerics.inference.jackknife import Score
-from affexp.numerics.inference.redraws import Estimate
+from affexp.numerics.inference.redraws import Bootstrapped
 
 
 def mean_score(values):
@@ -33,7 +33,7 @@ def test_the_jackknife_of_two_means_is_the_paired_t_test():
 def test_the_bootstrap_of_two_means_is_close_to_the_paired_t_test():
     first, second = paired_samples(60)
     rows = np.random.default_rng(1).integers(60, size=(8000, 60))
-    estimates = (Estimate(one.mean(), one[rows].mean(axis=1)) for one in (first, second))
+    estimates = (Bootstrapped(one.mean(), one[rows].mean(axis=1)) for one in (first, second))
     expected = stats.ttest_rel(second, first).confidence_interval()
     found = bootstrap_difference(*estimates, groups=60).interval(0.05)
     assert found == pytest.approx(tuple(expected), abs=0.01)

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from affexp.numerics.inference.permutation import batches, corrected_p, p_value, shuffles
+from affexp.numerics.arrays import batches
+from affexp.numerics.inference.permutation import corrected_p, p_value, shuffles
 from tests.support.distances import seeds
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from affexp.numerics.inference.redraws import (
-    Estimate,
+    Bootstrapped,
     fold_dependence,
     pair_errors,
     split_half_reliability,
@@ -37,7 +37,9 @@ def test_fold_dependence_matches_cross_validation_at_chance():
 def test_the_interval_of_a_mean_is_students():
     draw = np.random.default_rng(0)
     values = draw.normal(size=8)
-    found = Estimate(values.mean(), draw.choice(values, (40_000, 8)).mean(axis=1)).interval(0.05, 8)
+    found = Bootstrapped(values.mean(), draw.choice(values, (40_000, 8)).mean(axis=1)).interval(
+        0.05, 8
+    )
     assert found == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval(), abs=0.01)
 
 
@@ -46,11 +48,11 @@ def test_the_interval_covers_despite_bias_and_picking():
     biased, picked, naive = [], [], []
     for _ in range(300):
         noise, again = draw.normal(size=100), draw.normal(size=(99, 100))
-        low, high = Estimate(noise @ noise, ((noise + again) ** 2).sum(1)).interval(0.05, 1000)
+        low, high = Bootstrapped(noise @ noise, ((noise + again) ** 2).sum(1)).interval(0.05, 1000)
         biased.append(low <= 0 <= high)
         best = noise[:30].max()
-        picked.append(Estimate(best, best + again[:, 0], 30).interval(0.05, 1000)[0] <= 0)
-        naive.append(Estimate(best, best + again[:, 0]).interval(0.05, 1000)[0] <= 0)
+        picked.append(Bootstrapped(best, best + again[:, 0], 30).interval(0.05, 1000)[0] <= 0)
+        naive.append(Bootstrapped(best, best + again[:, 0]).interval(0.05, 1000)[0] <= 0)
     assert min(np.mean(biased), np.mean(picked)) > 0.94
     assert np.mean(naive) < 0.7
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import null_space
 
-from affexp.numerics.inference.permutation import ROUNDING
+from affexp.numerics.arrays import ROUNDING
 
 # As multiples of the Gram matrix's mean eigenvalue.
 PENALTIES = (0.01, 0.1, 1.0, 10.0)

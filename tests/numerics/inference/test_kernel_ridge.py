@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import pearsonr
 from sklearn.linear_model import Ridge, RidgeCV
 
-from affexp.numerics.inference.ridge import PENALTIES, held_out_predictions, held_out_r
+from affexp.numerics.inference.kernel_ridge import PENALTIES, held_out_predictions, held_out_r
 
 
 @settings(max_examples=8)
@@ -49,7 +49,7 @@ def test_classes_that_share_nothing_have_no_r(gram):
 
 
 def test_covariates_are_fitted_without_the_held_out_row_and_without_a_penalty(monkeypatch):
-    monkeypatch.setattr("affexp.numerics.inference.ridge.PENALTIES", (1.0,))
+    monkeypatch.setattr("affexp.numerics.inference.kernel_ridge.PENALTIES", (1.0,))
     draw = np.random.default_rng(0)
     x, y, covariate = draw.normal(size=(9, 4)), draw.normal(size=9), draw.normal(size=(9, 1))
     fixed = np.column_stack([np.ones(9), covariate])
