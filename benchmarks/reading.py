@@ -23,7 +23,7 @@ from affexp.data.sources import load_source
 from affexp.lm.plain import generate
 from affexp.lm.sampling import Sampler
 from affexp.settings import Settings, make_settings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from benchmarks.timed_reading import (
     Timed,
     beside_batched,

@@ -18,7 +18,8 @@ from affexp.lm.reader import Reader
 from affexp.lm.sites import watching
 from affexp.lm.workers import across_cores
 from affexp.settings import Settings
-from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.extraction import Extraction
+from affexp.study.prompted import PromptedModel
 from benchmarks.plain_reading import Item, batched, rate, states_only, two_passes
 from benchmarks.timing import seconds
 

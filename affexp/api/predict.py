@@ -14,7 +14,7 @@ from affexp.data.origins import unused_name
 from affexp.data.texts import character_problem
 from affexp.errors import AffexpError
 from affexp.files import user_path
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from affexp.threads import limit_threads
 
 if TYPE_CHECKING:

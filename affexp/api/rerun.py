@@ -10,12 +10,12 @@ from affexp.api.repeating import Choices, Repeat, empty_cache
 from affexp.cache import Cache
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.report.agreement import Agreement
-from affexp.report.checks import Check, check_run, check_table
 from affexp.report.folder import read_run, write_run
-from affexp.report.jobs import Job, place_in_sweep
 from affexp.report.outputs import SWEEP_RECORD, writing
-from affexp.report.sweep import read_sweep, write_sweep
+from affexp.report.rerun.agreement import Agreement
+from affexp.report.rerun.checks import Check, check_run, check_table
+from affexp.report.sweep.folder import read_sweep, write_sweep
+from affexp.report.sweep.jobs import Job, place_in_sweep
 from affexp.report.tables import write_csv
 
 

@@ -20,9 +20,10 @@ from affexp.results import Outcome
 from affexp.settings import DatasetSettings, Settings, make_settings
 from affexp.study.activations import Activations
 from affexp.study.columns import load_columns
-from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.extraction import Extraction
 from affexp.study.folds import BALANCED
 from affexp.study.lookup import recorded_readings
+from affexp.study.prompted import PromptedModel
 from affexp.study.stages import Study
 from affexp.threads import limit_threads
 

@@ -15,7 +15,7 @@ from affexp.analyses.uncertainty.views import observe
 from affexp.data.corpus import NO_ANSWER
 from affexp.errors import AffexpError
 from affexp.numerics.calibration.confidence import expected_ratings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from affexp.study.scores import LabelScores
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from affexp.data.chats import Chat, as_text_or_chat
 from affexp.data.origins import unused_name
 from affexp.errors import AffexpError
 from affexp.numerics.vectors.contrasts import unit_rows
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 
 if TYPE_CHECKING:
     from affexp.lm.passages import Passage

@@ -19,7 +19,7 @@ from affexp.report.outputs import (
     publish,
     read_record,
 )
-from affexp.report.run_page import run_page
+from affexp.report.pages.run import run_page
 from affexp.report.tables import column_types, csv_bytes, read_csv
 from affexp.results import Findings, Outcome, Verdict
 from affexp.settings.secrets import redact

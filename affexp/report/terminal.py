@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from affexp.console import plain_console
-from affexp.report.answers import CAVEAT
-from affexp.report.comparison import Comparison
-from affexp.report.configurations import Cell
 from affexp.report.definitions import describe, norms_title
 from affexp.report.headlines import Headline, headline_rows
 from affexp.report.naming import run_title
+from affexp.report.sweep.answers import CAVEAT
+from affexp.report.sweep.comparison import Comparison
+from affexp.report.sweep.configurations import Cell
 from affexp.results import Outcome, Verdict
 
 NAME_WIDTH, METRIC_WIDTH = 26, 13

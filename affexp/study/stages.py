@@ -15,10 +15,11 @@ from affexp.errors import AffexpError, Undefined
 from affexp.settings import Settings
 from affexp.study.activations import Activations
 from affexp.study.columns import store_columns
-from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.extraction import Extraction
 from affexp.study.folds import BALANCED, folds_and_order
 from affexp.study.material import RawMaterial
 from affexp.study.probes import Probes
+from affexp.study.prompted import PromptedModel
 from affexp.study.selection import Selection, select
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import affexp
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 
 QUICK = {"steps": ["geometry", "intervals"], "permutations": 19, "bootstrap": 199, "max_rank": 2}
 

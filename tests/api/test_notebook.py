@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import affexp
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from tests.support.commands import (
     LABELS,
     corpus,

@@ -16,7 +16,7 @@ from affexp.data.corpus import Corpus
 from affexp.data.norms import MatchedNorms, Rating, load_norms
 from affexp.errors import AffexpError
 from affexp.settings import make_settings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from affexp.study.stages import Study
 
 LABELS = ("anger", "fear", "joy")

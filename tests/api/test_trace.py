@@ -7,8 +7,8 @@ import pytest
 from affexp import AffexpError, EmotionVectors, trace_emotions
 from affexp.api.trace import Tracer
 from affexp.cli.commands.trace import main
-from affexp.report import trace_page
-from affexp.study.extraction import PromptedModel
+from affexp.report.pages import trace as trace_page
+from affexp.study.prompted import PromptedModel
 from tests.support.browser import browser_page, framed, overflow
 from tests.support.models import load_tiny_model
 from tests.support.reading import random_texts

@@ -11,7 +11,7 @@ from affexp.cache import Cache, content_key
 from affexp.cli.commands import cache as command
 from affexp.errors import AffexpError
 from affexp.study import extraction
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from tests.support.permissions import read_only
 from tests.support.reading import random_corpus
 

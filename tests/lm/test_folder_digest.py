@@ -14,7 +14,7 @@ from affexp.errors import AffexpError
 from affexp.lm.checkpoint import find_checkpoint
 from affexp.lm.folder_digest import folder_digest
 from affexp.settings import make_settings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from affexp.study.saved_model import SavedModel
 from tests.support.counting import LABELS, Counting, assert_belongs, texts_of
 

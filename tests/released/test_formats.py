@@ -16,7 +16,7 @@ from safetensors.numpy import load_file
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
 import affexp
-from affexp.report.sweep import read_sweep
+from affexp.report.sweep.folder import read_sweep
 from tests.released.make_archive import ARCHIVE, ORIGIN
 from tests.support.commands import client_of, features, run_here, runs_in, without_figures
 

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from affexp.report.comparison import Comparison
 from affexp.report.folder import write_run
-from affexp.report.jobs import describe
-from affexp.report.sweep import Job
+from affexp.report.sweep.comparison import Comparison
+from affexp.report.sweep.jobs import Job, settings_text
 from affexp.results import Findings, Outcome, Verdict
 from affexp.settings import make_settings
 
@@ -76,6 +75,6 @@ def grid(keys, run_of, command=""):
         swept, run = dict(zip(keys, values, strict=True)), run_of(*values)
         error = run if isinstance(run, str) else None
         results.append(
-            (Job(describe(swept), Path(str(index)), swept, error), None if error else run)
+            (Job(settings_text(swept), Path(str(index)), swept, error), None if error else run)
         )
     return Comparison(results, command)

@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from affexp.report.comparison import Comparison
 from affexp.report.folder import read_run, write_run
 from affexp.report.headlines import MOST_OWN, headline_rows
-from affexp.report.sweep import Job, write_sweep
-from affexp.report.sweep_figures import sweep_pictures
+from affexp.report.sweep.comparison import Comparison
+from affexp.report.sweep.figures import sweep_pictures
+from affexp.report.sweep.folder import write_sweep
+from affexp.report.sweep.jobs import Job
 from affexp.report.terminal import print_outcome, print_sweep
 from tests.report.outcomes import outcome
 
@@ -57,13 +58,13 @@ def test_own_metrics_reach_the_console_the_pages_and_the_figures(tmp_path, monke
 
     drawn = {}
     monkeypatch.setattr(
-        "affexp.report.sweep_figures.render",
+        "affexp.report.sweep.figures.render",
         lambda name, caption, draw, tables, *_: drawn.setdefault(name, tables[0]),
     )
     sweep_pictures(Comparison.of(jobs), None)
     points = drawn["by_key"][["panel", "value"]].to_numpy().tolist()
     assert points == [["error", 0.125], ["error", 0.375]]
-    monkeypatch.setattr("affexp.report.sweep.sweep_pictures", lambda *_: [])
+    monkeypatch.setattr("affexp.report.sweep.folder.sweep_pictures", lambda *_: [])
     comparison = write_sweep(jobs, tmp_path)
     summary = pd.read_csv(tmp_path / "summary.csv")
     assert summary["error"].isna().all() and list(summary["metric/error"]) == [0.125, 0.375]

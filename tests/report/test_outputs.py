@@ -11,7 +11,8 @@ import pytest
 from affexp import Result
 from affexp.errors import AffexpError
 from affexp.report.folder import read_run, write_failure, write_run
-from affexp.report.sweep import find_jobs, write_sweep
+from affexp.report.sweep.folder import write_sweep
+from affexp.report.sweep.jobs import find_jobs
 from affexp.results import Findings
 from affexp.tracking.status import RunStatus
 from tests.report.outcomes import job, outcome

@@ -5,7 +5,7 @@ import pytest
 from affexp.cache import Cache
 from affexp.lm.checkpoint import Checkpoint
 from affexp.settings import make_settings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 
 
 @pytest.mark.parametrize(

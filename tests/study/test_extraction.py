@@ -11,8 +11,8 @@ from affexp.errors import Undefined
 from affexp.lm.reader import Reader
 from affexp.settings import make_settings
 from affexp.study import extraction
-from affexp.study.extraction import PromptedModel
 from affexp.study.matching import matched
+from affexp.study.prompted import PromptedModel
 from affexp.study.scores import label_bias
 from affexp.study.shards import from_half, to_half
 from affexp.study.stages import Study

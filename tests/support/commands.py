@@ -54,7 +54,7 @@ def corpus(folder, items):
 def without_figures(monkeypatch):
     """Drawing would take most of the time of these small runs."""
     monkeypatch.setattr("affexp.report.folder.render_figures", lambda *_: [])
-    monkeypatch.setattr("affexp.report.sweep.sweep_pictures", lambda *_: [])
+    monkeypatch.setattr("affexp.report.sweep.folder.sweep_pictures", lambda *_: [])
 
 
 def contents(folder):

@@ -9,7 +9,8 @@ from affexp.cache import Cache, content_key
 from affexp.data.corpus import Corpus
 from affexp.lm.reader import BatchOutput
 from affexp.settings import make_settings
-from affexp.study.extraction import Extraction, PromptedModel
+from affexp.study.extraction import Extraction
+from affexp.study.prompted import PromptedModel
 from affexp.study.shards import to_half
 
 DEPTH, WIDTH, LABELS = 3, 5, ("anger", "joy")

@@ -9,7 +9,7 @@ import torch
 from affexp.cache import Cache
 from affexp.data.corpus import Corpus
 from affexp.settings import make_settings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 
 LABELS = ("anger", "disappointment", "disapproval", "disgust", "joy")
 WORDS = re.findall(

@@ -19,7 +19,7 @@ from affexp.data.cells import comparable
 from affexp.errors import AffexpError, Undefined
 from affexp.lm.checkpoint import Checkpoint, find_checkpoint
 from affexp.results import Findings, Omitted, attempt
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from affexp.study.stages import Study
 
 

@@ -11,7 +11,7 @@ from affexp.analyses.caching import cached
 from affexp.data.unlabelled import neutral_texts
 from affexp.errors import AffexpError, Undefined
 from affexp.numerics.vectors.contrasts import contrasts, leading_components, means_of, unit_rows
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from affexp.study.stages import Study, resolve_layers
 
 if TYPE_CHECKING:

@@ -22,8 +22,8 @@ def main() -> None:
 
 def _compare(runs: str, output: str) -> None:
     # pandas takes a second to import, and --help does without it.
-    from affexp.report.jobs import find_jobs
-    from affexp.report.sweep import write_sweep
+    from affexp.report.sweep.folder import write_sweep
+    from affexp.report.sweep.jobs import find_jobs
     from affexp.report.terminal import print_sweep
 
     # A folder's own name may hold commas.

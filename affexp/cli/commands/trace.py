@@ -48,7 +48,7 @@ def _trace_file(
         from affexp.analyses.vectors.saved import EmotionVectors
         from affexp.api.trace import Tracer
         from affexp.data.chats import read_texts_or_chats
-        from affexp.report.trace_page import page_layers, require_readable, trace_page
+        from affexp.report.pages.trace import page_layers, require_readable, trace_page
 
         vectors = EmotionVectors.load(run)
         chosen = sorted({vectors.layers[vectors.place(number)] for number in numbers})

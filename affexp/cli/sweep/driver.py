@@ -14,8 +14,8 @@ from affexp.console import say
 from affexp.errors import AffexpError
 from affexp.files import reserving_space
 from affexp.lm.hardware import process_share
-from affexp.report.jobs import INTERRUPTED, Job
-from affexp.report.sweep import write_sweep
+from affexp.report.sweep.folder import write_sweep
+from affexp.report.sweep.jobs import INTERRUPTED, Job
 from affexp.report.terminal import print_sweep
 from affexp.settings.secrets import redact
 from affexp.study.matching import peers

@@ -13,8 +13,8 @@ from affexp.console import say
 from affexp.errors import AffexpError
 from affexp.files import reserving_space
 from affexp.report.folder import without_secrets, write_failure, write_run
-from affexp.report.jobs import describe
 from affexp.report.naming import run_title
+from affexp.report.sweep.jobs import settings_text
 from affexp.report.terminal import print_outcome
 from affexp.settings import Settings
 from affexp.settings.secrets import redact
@@ -52,7 +52,7 @@ def close(folder: Path, settings: Settings, status: State, reason: str | None) -
 
 def name_of(job: PlannedJob) -> str:
     """What was swept, or else the model and the data."""
-    return describe(job.swept) or run_title(job.settings.model_dump(mode="json"))
+    return settings_text(job.swept) or run_title(job.settings.model_dump(mode="json"))
 
 
 def ending(run_status: RunStatus, folder: Path) -> str:

@@ -19,7 +19,7 @@ from affexp.cli.sweep.values import literal, quoted
 from affexp.cli.sweep.worker import Worker
 from affexp.console import say
 from affexp.errors import AffexpError
-from affexp.report.jobs import place_in_sweep
+from affexp.report.sweep.jobs import place_in_sweep
 from affexp.settings.secrets import redact
 from affexp.threads import sharing_cores
 from affexp.tracking.status import RunStatus

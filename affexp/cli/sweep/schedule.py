@@ -19,7 +19,7 @@ from affexp.report.outputs import (
     writing,
 )
 from affexp.report.reserved import foreseeable_files
-from affexp.report.sweep import check_sweep_folder
+from affexp.report.sweep.folder import check_sweep_folder
 from affexp.settings.secrets import redact
 from affexp.tracking.entries import params_of
 from affexp.tracking.status import RunStatus

@@ -14,8 +14,8 @@ from affexp.report.export.tables import run_tables, sweep_tables
 from affexp.report.figures.gallery import Picture, figure_cache, picture_files, render_figures
 from affexp.report.folder import read_run
 from affexp.report.outputs import RECORD, SWEEP_RECORD, publish, refuse_clashes
-from affexp.report.sweep import read_sweep
-from affexp.report.sweep_figures import sweep_pictures
+from affexp.report.sweep.figures import sweep_pictures
+from affexp.report.sweep.folder import read_sweep
 
 EXPORT_RECORD = "export.json"
 

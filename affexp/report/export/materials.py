@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from affexp.report.conditions import listed
 from affexp.report.export.prose import code, number
 from affexp.report.export.references import corpus_cited, model_cited
 from affexp.report.naming import model_name
+from affexp.report.sweep.conditions import listed
 from affexp.results import Outcome
 
 _SITES = {"block": "block", "attention": "block's attention", "mlp": "block's MLP"}

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
-from affexp.report.comparison import Comparison
-from affexp.report.conditions import Swept, listed
 from affexp.report.definitions import describe
 from affexp.report.export import materials, procedures
 from affexp.report.export.prose import cite, code, merged, number, wording
 from affexp.report.folder import read_run
+from affexp.report.sweep.comparison import Comparison
+from affexp.report.sweep.conditions import Swept, listed
 from affexp.results import Outcome
 
 

@@ -5,11 +5,11 @@ import re
 from safetensors.numpy import load
 
 from affexp.analyses.ratings.names import rating_title
-from affexp.report.conditions import listed
 from affexp.report.export.latex import one_line
 from affexp.report.export.materials import layer_list, prepared
 from affexp.report.export.prose import cite, code, number, own_citation
 from affexp.report.export.references import corpus_cited, model_cited, norms_cited
+from affexp.report.sweep.conditions import listed
 from affexp.results import Outcome
 
 _ITEMS = {

@@ -7,8 +7,8 @@ citation's key is escaped when it is written out.
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from affexp.report.conditions import listed
 from affexp.report.export.latex import escaped, one_line, typed
+from affexp.report.sweep.conditions import listed
 
 _CODE, _CITE, _OWN, _NUMBER, _END = "\x01\x02\x03\x04\x05"
 _PART = re.compile(f"([{_CODE}-{_NUMBER}])(.*?){_END}")

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from affexp.report.answers import CAVEAT, NOISY_MAP, signed, unit
-from affexp.report.comparison import Comparison
-from affexp.report.conditions import listed
-from affexp.report.configurations import Cell, Configuration
 from affexp.report.definitions import describe, describe_claim, norms_title
 from affexp.report.export.booktabs import Row, Table, floats
 from affexp.report.figures.controls import FEATURE_TITLES
 from affexp.report.headlines import PAPER_MARK, headline_rows, metric_headlines
 from affexp.report.naming import DEMO_MARK
+from affexp.report.sweep.answers import CAVEAT, NOISY_MAP, signed, unit
+from affexp.report.sweep.comparison import Comparison
+from affexp.report.sweep.conditions import listed
+from affexp.report.sweep.configurations import Cell, Configuration
 from affexp.results import Outcome
 
 # The columns of values with intervals that fit beside the rows' names.

@@ -12,7 +12,7 @@ from affexp.cli.commands import predict
 from affexp.data.sources import from_frame
 from affexp.errors import AffexpError
 from affexp.settings import make_settings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from benchmarks.battery import ratings
 from benchmarks.battery.worlds import judge, study_of
 from tests.support.rated import rated_frame

@@ -17,7 +17,7 @@ from affexp.errors import AffexpError, Undefined
 from affexp.lm.sampling import Sampler
 from affexp.report.figures.gallery import draw_figures
 from affexp.settings import make_settings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from tests.support.reading import make_reader, random_corpus
 from tests.support.worlds import feature_set, plane_study
 

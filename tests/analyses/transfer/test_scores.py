@@ -10,7 +10,7 @@ from affexp.analyses.transfer.scores import transfer_to
 from affexp.analyses.transfer.second import share
 from affexp.analyses.transfer.tasks import label_task, layer_readout
 from affexp.errors import AffexpError
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from benchmarks.battery import ratings
 from benchmarks.battery.worlds import study_of
 from tests.support.rated import rated_frame

@@ -16,7 +16,7 @@ from affexp.errors import AffexpError
 from affexp.report.folder import write_run
 from affexp.settings import make_settings
 from affexp.settings.schema import VectorsSettings
-from affexp.study.extraction import PromptedModel
+from affexp.study.prompted import PromptedModel
 from tests.support.definitions import never_produced, without_definition
 from tests.support.models import load_tiny_model
 from tests.support.vectors import (

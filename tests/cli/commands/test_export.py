@@ -8,8 +8,8 @@ from affexp.cli.commands.export import main
 from affexp.report import folder as run_folder
 from affexp.report.export import folder as export_folder
 from affexp.report.figures import gallery
-from affexp.report.jobs import Job
-from affexp.report.sweep import write_sweep
+from affexp.report.sweep.folder import write_sweep
+from affexp.report.sweep.jobs import Job
 from tests.support.commands import contents, without_figures
 from tests.support.latex import compiled, document, needs_latex
 from tests.support.printed import unpack_released

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from affexp.report.figures.canvas import styled
-from affexp.report.sweep_figures import sweep_pictures
+from affexp.report.sweep.figures import sweep_pictures
 from tests.report.outcomes import grid, judged, outcome
 from tests.support.printed import drawn_texts, faults
 
@@ -14,7 +14,7 @@ R2 = "alignment/glasgow/best_r2"
 def figure_of(monkeypatch):
     """figure_of(comparison, name) is that figure, undrawn."""
     monkeypatch.setattr(
-        "affexp.report.sweep_figures.render",
+        "affexp.report.sweep.figures.render",
         lambda name, _, draw, tables, *__: (name, (draw, tables)),
     )
 
@@ -101,7 +101,7 @@ def test_a_figure_is_legible_in_one_column(sweep, figure_of, name):
 
 
 def test_a_caption_does_not_credit_a_setting_that_never_changes_alone(monkeypatch):
-    monkeypatch.setattr("affexp.report.sweep_figures.render", lambda *plan: plan[:2])
+    monkeypatch.setattr("affexp.report.sweep.figures.render", lambda *plan: plan[:2])
 
     def caption(finished):
         def run(a, b):

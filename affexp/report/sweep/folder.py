@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from affexp.errors import AffexpError
-from affexp.report.comparison import Comparison
 from affexp.report.figures.gallery import figure_cache, picture_files
-from affexp.report.jobs import Job, find_jobs
 from affexp.report.outputs import RECORD, SWEEP_RECORD, publish, read_record, refuse_clashes
-from affexp.report.sweep_figures import sweep_pictures
-from affexp.report.sweep_page import sweep_page
+from affexp.report.sweep.comparison import Comparison
+from affexp.report.sweep.figures import sweep_pictures
+from affexp.report.sweep.jobs import Job, find_jobs
+from affexp.report.sweep.page import sweep_page
 from affexp.report.tables import csv_bytes
 
 _FILES = ("summary.csv", "verdicts.csv", "differences.csv", "report.html")

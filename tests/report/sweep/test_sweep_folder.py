@@ -6,7 +6,8 @@ import pytest
 from affexp.cache import Cache
 from affexp.cli.commands.compare import main
 from affexp.report.folder import write_failure, write_run
-from affexp.report.sweep import Job, find_jobs, write_sweep
+from affexp.report.sweep.folder import write_sweep
+from affexp.report.sweep.jobs import Job, find_jobs
 from affexp.report.terminal import print_outcome
 from tests.report.outcomes import DEMO, HOSTILE, coordinates, job, outcome
 from tests.support.browser import browser_page

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from affexp.report.definitions import describe
-from affexp.report.explorer import explorer_of
 from affexp.report.figures.colours import VALENCE_STEPS
 from affexp.report.figures.gallery import Picture
 from affexp.report.headlines import PAPER_MARK, headline_rows, metric_rows
 from affexp.report.naming import flat_settings, run_title
-from affexp.report.pages import fill
+from affexp.report.pages.explorer import explorer_of
+from affexp.report.pages.filling import fill
 from affexp.report.published import CITATION
 from affexp.report.tables import plain_table
 from affexp.results import Findings, Outcome

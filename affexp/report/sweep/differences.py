@@ -15,10 +15,10 @@ from affexp.errors import AffexpError
 from affexp.numerics.arrays import ROUNDING
 from affexp.numerics.inference.differences import Difference, holm
 from affexp.report import definitions
-from affexp.report.conditions import Swept, is_seed, listed
-from affexp.report.configurations import Configuration, Run
 from affexp.report.folder import read_run
-from affexp.report.jobs import describe
+from affexp.report.sweep.conditions import Swept, is_seed, listed
+from affexp.report.sweep.configurations import Configuration, Run
+from affexp.report.sweep.jobs import settings_text
 from affexp.results import Omitted, attempt
 
 COLUMNS = {
@@ -84,7 +84,7 @@ def paired_differences(
             "setting": ", ".join(keys),
             "first": ", ".join(old[key] for key in keys),
             "second": ", ".join(new[key] for key in keys),
-            "given": describe({key: v for key, v in first.swept.items() if key not in keys}),
+            "given": settings_text({key: v for key, v in first.swept.items() if key not in keys}),
         }
         for metric in metrics:
             found = _compare(pairs, metric, alpha, load)
@@ -126,7 +126,7 @@ def _by_seed(first: Configuration, second: Configuration) -> list[tuple[Run, Run
     """The jobs that have the same seeds; if there are none, the first of each."""
 
     def seeds(run: Run) -> str:
-        return describe({key: value for key, value in run[0].swept.items() if is_seed(key)})
+        return settings_text({key: value for key, value in run[0].swept.items() if is_seed(key)})
 
     own, others = ({seeds(run): run for run in one.runs} for one in (first, second))
     matched = [(run, others[seed]) for seed, run in own.items() if seed in others]

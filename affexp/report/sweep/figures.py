@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from affexp.cache import Cache
-from affexp.report.answers import claim_names
-from affexp.report.comparison import Comparison
-from affexp.report.conditions import Swept, changes_with, is_seed, listed
-from affexp.report.configurations import Configuration, comparable, interval_of
 from affexp.report.figures.gallery import Picture, render
 from affexp.report.headlines import Headline, series_headlines
-from affexp.report.jobs import describe
+from affexp.report.sweep.answers import claim_names
+from affexp.report.sweep.comparison import Comparison
+from affexp.report.sweep.conditions import Swept, changes_with, is_seed, listed
+from affexp.report.sweep.configurations import Configuration, comparable, interval_of
+from affexp.report.sweep.jobs import settings_text
 from affexp.results import WORDS, Outcome
 
 if TYPE_CHECKING:
@@ -225,7 +225,7 @@ def _title(headline: Headline) -> str:
 
 
 def _label(swept: Swept) -> str:
-    return describe({_short_key(key): value for key, value in swept.items()})
+    return settings_text({_short_key(key): value for key, value in swept.items()})
 
 
 def _short_key(key: str) -> str:

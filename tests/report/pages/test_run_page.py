@@ -10,12 +10,12 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
 from affexp.report.definitions import describe, describe_claim
-from affexp.report.explorer import explorer_of
 from affexp.report.figures.colours import VALENCE_STEPS
 from affexp.report.figures.gallery import Picture, picture_files
 from affexp.report.figures.valence import VALENCE_COLOURS
 from affexp.report.folder import read_run, write_run
-from affexp.report.run_page import run_page
+from affexp.report.pages.explorer import explorer_of
+from affexp.report.pages.run import run_page
 from affexp.results import Findings, Verdict
 from tests.report.outcomes import DEMO, HOSTILE, coordinates, outcome
 from tests.support.browser import framed, overflow

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from affexp.report.jobs import INTERRUPTED
+from affexp.report.sweep.jobs import INTERRUPTED
 from affexp.report.terminal import print_sweep
 from affexp.study.selection import NO_LABELS
 from tests.report.outcomes import grid, judged, outcome

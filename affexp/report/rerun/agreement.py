@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from affexp.report.checks import Check
+from affexp.report.rerun.checks import Check
 from affexp.results import Outcome
 
 _SHOWN = 12

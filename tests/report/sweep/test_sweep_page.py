@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from affexp.report.folder import write_run
-from affexp.report.jobs import INTERRUPTED
-from affexp.report.sweep import Job, write_sweep
+from affexp.report.sweep.folder import write_sweep
+from affexp.report.sweep.jobs import INTERRUPTED, Job
 from affexp.results import Findings, Verdict
 from tests.report.outcomes import answered
 from tests.support.browser import framed, overflow

@@ -12,7 +12,10 @@ import pandas as pd
 
 from affexp.analyses.paired.metrics import can_be_paired
 from affexp.errors import AffexpError
-from affexp.report.answers import (
+from affexp.report.folder import read_summary
+from affexp.report.headlines import Headline, metric_headlines
+from affexp.report.naming import DEMO_MARK
+from affexp.report.sweep.answers import (
     Claim,
     States,
     difference_answers,
@@ -21,13 +24,10 @@ from affexp.report.answers import (
     some_jobs,
     verdict_answers,
 )
-from affexp.report.conditions import Swept, changes_with, compares_all, is_seed
-from affexp.report.configurations import Configuration, Run, comparable
-from affexp.report.differences import Differences, paired_differences
-from affexp.report.folder import read_summary
-from affexp.report.headlines import Headline, metric_headlines
-from affexp.report.jobs import Job
-from affexp.report.naming import DEMO_MARK
+from affexp.report.sweep.conditions import Swept, changes_with, compares_all, is_seed
+from affexp.report.sweep.configurations import Configuration, Run, comparable
+from affexp.report.sweep.differences import Differences, paired_differences
+from affexp.report.sweep.jobs import Job
 from affexp.results import Outcome, verdict_table
 from affexp.study.selection import NO_LABELS
 

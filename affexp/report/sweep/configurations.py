@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass, field
 
 from affexp.report.headlines import Headline, layer_count
-from affexp.report.jobs import Job
+from affexp.report.sweep.jobs import Job
 from affexp.results import Findings, Outcome
 
 Run = tuple[Job, Outcome]

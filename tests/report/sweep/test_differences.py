@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from affexp.report.differences import MOST_VALUES, neighbours
 from affexp.report.folder import write_run
-from affexp.report.sweep import Job, read_sweep, write_sweep
+from affexp.report.sweep.differences import MOST_VALUES, neighbours
+from affexp.report.sweep.folder import read_sweep, write_sweep
+from affexp.report.sweep.jobs import Job
 from tests.report.outcomes import answered
 from tests.support.commands import features, run_here, without_figures
 

@@ -8,7 +8,7 @@ import numpy as np
 from affexp.analyses.vectors.saved import EmotionVectors
 from affexp.data.chats import Chat
 from affexp.errors import AffexpError
-from affexp.report.pages import fill
+from affexp.report.pages.filling import fill
 
 if TYPE_CHECKING:
     from affexp.lm.passages import Passage

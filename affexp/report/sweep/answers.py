@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from affexp.report.conditions import (
+from affexp.report.definitions import Definition, describe, norms_title
+from affexp.report.sweep.conditions import (
     Swept,
     changes_with,
     exact_condition,
@@ -13,7 +14,6 @@ from affexp.report.conditions import (
     listed,
     sufficient_condition,
 )
-from affexp.report.definitions import Definition, describe, norms_title
 
 CAVEAT = (
     "Counts of jobs are not p-values, and “not shown” does not mean absent. A verdict that changes "

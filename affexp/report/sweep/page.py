@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from affexp.report.answers import CAVEAT, NOISY_MAP, signed, unit
-from affexp.report.comparison import Comparison
 from affexp.report.definitions import describe
 from affexp.report.figures.gallery import Picture
 from affexp.report.headlines import Headline, metric_headlines
 from affexp.report.naming import flat_settings, model_name, run_title
-from affexp.report.pages import fill
+from affexp.report.pages.filling import fill
 from affexp.report.published import CITATION, PUBLISHED
-from affexp.report.sweep_figures import CURVE
+from affexp.report.sweep.answers import CAVEAT, NOISY_MAP, signed, unit
+from affexp.report.sweep.comparison import Comparison
+from affexp.report.sweep.figures import CURVE
 from affexp.settings.secrets import redact
 
 TABLE_COLUMNS, MOST_ROWS = 9, 300

@@ -48,12 +48,12 @@ def find_jobs(paths: Iterable[Path | str]) -> list[Job]:
     if max(repeats, default=1) > 1:
         swept = [values | {"repeat": str(n)} for values, n in zip(swept, repeats, strict=True)]
     return [
-        Job(describe(values) or folder.name, folder, values, error)
+        Job(settings_text(values) or folder.name, folder, values, error)
         for folder, values, (_, error) in zip(folders, swept, statuses, strict=True)
     ]
 
 
-def describe(swept: dict[str, str]) -> str:
+def settings_text(swept: dict[str, str]) -> str:
     """The settings as in "model=gpt2, seed=1"."""
     return ", ".join(f"{key}={value}" for key, value in swept.items())
 
@@ -61,7 +61,7 @@ def describe(swept: dict[str, str]) -> str:
 def place_in_sweep(swept: dict[str, str], folder: Path, sweep: Path) -> dict[str, str]:
     """For the provenance of the job in `folder`: what was swept, and where the sweep's page is."""
     page = os.path.relpath(sweep / "report.html", folder)
-    return {"swept": describe(redact(swept)), "sweep_report": Path(page).as_posix()}
+    return {"swept": settings_text(redact(swept)), "sweep_report": Path(page).as_posix()}
 
 
 def _run_folders(pattern: Path | str) -> list[Path]:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from affexp.report.checks import check_run, check_table
+from affexp.report.rerun.checks import check_run, check_table
 from affexp.results import Findings, Outcome, Verdict
 
 

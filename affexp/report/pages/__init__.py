@@ -1,0 +1,1 @@
+"""The templates' environment, and the pages of a run and of traces."""

@@ -1,0 +1,1 @@
+"""How well a repeat agrees with its original."""

@@ -1,0 +1,1 @@
+"""A sweep's jobs side by side: its tables, answers, figures and page."""
