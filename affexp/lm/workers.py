@@ -1,14 +1,12 @@
 """Read several batches at once on a CPU, each in a thread with its own cores.
 
-Threads that share one product wait for each other after every step, and far longer on a busy
-machine. Each worker has its own copy of the modules, with their hooks and whatever they keep from
-pass to pass, but all share the weights.
+Each worker has its own copy of the modules, with their hooks and whatever they keep from pass to
+pass, but all share the weights.
 """
 
 import copy
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from threading import Event, local
+from threading import local
 from typing import TypeVar
 
 import torch
@@ -16,6 +14,7 @@ import torch
 from affexp.lm.checkpoint import adopted
 from affexp.lm.forward import Task
 from affexp.lm.loading import LanguageModel
+from affexp.numerics.parallel import is_worker, side_by_side, stop_if_abandoned
 
 # Each holds a batch in memory, and all take turns at Python's lock.
 _MAX_WORKERS = 4
@@ -28,31 +27,16 @@ def across_cores(
     task: Task, read: Callable[[Task, Job], Result], jobs: Sequence[Job]
 ) -> Generator[Result, None, None]:
     """`read(task, job)` for each job, in order. Close the iterator to stop the workers."""
-    cores = torch.get_num_threads()
-    most = min(_MAX_WORKERS, len(jobs)) if _can_copy(task.model) else 1
-    workers = max((count for count in range(1, most + 1) if cores % count == 0), default=1)
-    if workers == 1:
-        yield from (read(task, job) for job in jobs)
-        return
-    stopped, worker = Event(), local()
-    copies = [_copy(task, stopped) for _ in range(workers)]
-
-    def start() -> None:
-        torch.set_num_threads(cores // workers)
-        worker.task = copies.pop()
+    worker = local()
 
     @torch.inference_mode()
     def work(job: Job) -> Result:
+        if not hasattr(worker, "task"):
+            worker.task = _copy(task) if is_worker() else task
         return read(worker.task, job)
 
-    pool = ThreadPoolExecutor(workers, initializer=start)
-    try:
-        yield from pool.map(work, jobs)
-    finally:
-        stopped.set()
-        pool.shutdown(cancel_futures=True)
-        # Any thread that starts later would take its count from the workers'.
-        torch.set_num_threads(cores)
+    most = _MAX_WORKERS if _can_copy(task.model) else 1
+    return side_by_side(work, jobs, most=most, threads=torch.get_num_threads())
 
 
 def _can_copy(model: LanguageModel) -> bool:
@@ -65,16 +49,11 @@ def _can_copy(model: LanguageModel) -> bool:
     return model.on_cpu and not foreign and not hasattr(model.network.config, "quantization_config")
 
 
-def _copy(task: Task, stopped: Event) -> Task:
-    """The task with modules of its own. A pass ends at the next layer once `stopped` is set."""
+def _copy(task: Task) -> Task:
+    """The task with modules of its own. An abandoned pass ends at the next layer."""
     network = task.model.network
     shared = (*network.parameters(), *network.buffers(), task.model.tokenizer)
     task = copy.deepcopy(task, {id(part): part for part in shared})
-
-    def check(*_: object) -> None:
-        if stopped.is_set():
-            raise CancelledError
-
     for site in task.sites:
-        site.register_forward_pre_hook(check)
+        site.register_forward_pre_hook(lambda *_: stop_if_abandoned())
     return task

@@ -6,7 +6,7 @@ whenever another program takes one. A layer for each core has neither fault.
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -19,20 +19,28 @@ Result = TypeVar("Result")
 MOST_WORKERS = 8
 # The pieces in progress may take this many bytes together. One piece alone may take any.
 MEMORY = 4_000_000_000
+_IDLE_SHARE = 0.25
 
 _worker = threading.local()
 
 
 def side_by_side(
-    function: Callable[[Item], Result], items: Sequence[Item], bytes_each: int = 0
-) -> Iterator[Result]:
-    """`map(function, items)` on as many threads as the numerical libraries are allowed.
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    bytes_each: int = 0,
+    most: int = MOST_WORKERS,
+    threads: int | None = None,
+) -> Generator[Result, None, None]:
+    """`map(function, items)` on at `most` so many workers, which share the `threads` equally.
 
-    `bytes_each` is the memory that one call needs. An error or an interrupt ends the rest.
+    By default those are as many as the numerical libraries are allowed. `bytes_each` is the memory
+    that one call needs. An error, an interrupt or closing the generator ends the rest.
     """
-    workers = min(len(items), MOST_WORKERS, MEMORY // max(bytes_each, 1))
-    threads = _allowed_threads() if workers > 1 and not hasattr(_worker, "stop") else 1
-    if (workers := min(workers, threads)) < 2:
+    most = 1 if is_worker() else min(most, len(items), MEMORY // max(bytes_each, 1))
+    threads = (threads or _allowed_threads()) if most > 1 else 1
+    # What does not divide among the workers stays idle.
+    counts = (count for count in range(1, most + 1) if threads % count <= _IDLE_SHARE * threads)
+    if (workers := max(counts, default=1)) == 1:
         yield from map(function, items)
         return
     stop, share, torch = threading.Event(), threads // workers, sys.modules.get("torch")
@@ -55,9 +63,14 @@ def side_by_side(
                 torch.set_num_threads(before)
 
 
+def is_worker() -> bool:
+    """Whether this thread is one of those of `side_by_side`."""
+    return hasattr(_worker, "stop")
+
+
 def stop_if_abandoned() -> None:
     """End a long piece of `side_by_side` for whose result nobody waits any more."""
-    if hasattr(_worker, "stop") and _worker.stop.is_set():
+    if is_worker() and _worker.stop.is_set():
         raise CancelledError
 
 

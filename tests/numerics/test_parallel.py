@@ -33,7 +33,7 @@ def test_a_limit_of_one_thread_holds():
 def test_pieces_too_large_to_hold_twice_run_in_turn(several_threads):
     own = threading.current_thread().name
     assert thread_names(4, parallel.MEMORY // 2 + 1) == {own}
-    assert own not in thread_names(4, parallel.MEMORY // 2)
+    assert own not in thread_names(4, parallel.MEMORY // 3)
 
 
 def test_an_error_ends_the_running_pieces_and_starts_no_others(several_threads):

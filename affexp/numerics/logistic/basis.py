@@ -34,7 +34,8 @@ class Basis:
         if whole := width <= min(len(items) // 2, max(_MOST_AXES, 2 * count)):
             count = width
         sample = x[draw.permutation(items)[: _ITEMS_PER_AXIS * count]] / scale
-        centred = _narrowed(torch.from_numpy(sample - sample.mean(axis=0)))
+        centred = torch.from_numpy(sample - sample.mean(axis=0))
+        centred = centred.float() if _is_small(centred) else centred
         factors = _all_axes(centred) if whole else _leading_axes(centred, count, draw)
         singles = tuple(factor.float() for factor in factors)
         return cls(scale, {torch.float64: factors, torch.float32: singles})
@@ -45,9 +46,9 @@ class Basis:
 
     def about(self, origin: np.ndarray, vectors: np.ndarray) -> Tensor:
         """The vectors' coordinates about an origin, to the precision of float32."""
-        moved = vectors - origin
-        moved /= self.scale.astype(moved.dtype)
-        scaled = _narrowed(torch.from_numpy(moved))
+        scaled = torch.from_numpy(vectors - origin).div_(torch.from_numpy(self.scale).float())
+        if not _is_small(scaled):
+            scaled = torch.from_numpy((vectors - origin.astype(float)) / self.scale)
         return _rotate(scaled, self.factors[scaled.dtype])
 
     def plain_weights(self, weights: Tensor) -> np.ndarray:
@@ -56,10 +57,9 @@ class Basis:
         return _rotate(weights, back).numpy() / self.scale
 
 
-def _narrowed(values: Tensor) -> Tensor:
-    """The values in float32, or in float64 where some are large."""
+def _is_small(values: Tensor) -> bool:
     least, most = values.aminmax()
-    return values.float() if max(-least, most) <= _LARGEST_SINGLE else values.double()
+    return bool(least >= -_LARGEST_SINGLE and most <= _LARGEST_SINGLE)
 
 
 def _rotate(rows: Tensor, factors: tuple[Tensor, ...]) -> Tensor:

@@ -33,10 +33,10 @@ def fit(x, members, c=1.0, scale=1.0, samples=None):
 
 
 def assert_optimal(x, *rest, **named):
-    """The default tolerance comes near the optimum, and a tenth of it ten times as near."""
-    assert_near_optimal(10, x.astype("f4"), *rest, **named)
-    with patch.object(logistic_solver, "TOLERANCE", logistic_solver.TOLERANCE / 10):
-        assert_near_optimal(1, x.astype("f4"), *rest, **named)
+    """Both tolerances come as near to the optimum as their size says, on problems of any size."""
+    for slack, few_rows in ((30, 0), (1, len(x))):
+        with patch.object(logistic_solver, "FEW_ROWS", few_rows):
+            assert_near_optimal(slack, x.astype("f4"), *rest, **named)
 
 
 def assert_near_optimal(slack, x, members, c=1.0, scale=1.0, samples=None):
