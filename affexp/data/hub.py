@@ -1,7 +1,6 @@
 """Hugging Face data sets, through the optional `datasets` library."""
 
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from pyarrow.types import is_struct
@@ -14,6 +13,7 @@ from affexp.data.section import choice, key
 from affexp.data.table_items import table_items
 from affexp.data.tables import Table
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.settings.schema import DatasetSettings
 
 
@@ -21,7 +21,7 @@ def hub_items(dataset: DatasetSettings) -> Items:
     """The items of every split, unless one is named. They are fetched once in a process."""
     if not isinstance(dataset.path, str):
         raise AffexpError(f"{choice('hub')} needs {key('path')}: one data set's id or folder.")
-    folder = Path(dataset.path).expanduser()
+    folder = user_path(dataset.path)
     local = tuple(File.at(path) for path in sorted(folder.rglob("*")) if path.is_file())
     if not local and not dataset.path.startswith("hf://"):
         refuse_url(key("path"), dataset.path)

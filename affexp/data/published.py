@@ -10,6 +10,7 @@ from affexp.console import say
 from affexp.data.files import File
 from affexp.data.section import choice
 from affexp.errors import AffexpError
+from affexp.files import user_path
 
 
 @dataclass(eq=False)
@@ -36,7 +37,7 @@ class Published:
 
     def _locate(self, name: str) -> Path:
         data, folder = os.environ.get("AFFEXP_DATA"), self.title.lower()
-        if data and (own := Path(data, folder, name).expanduser()).is_file():
+        if data and (own := user_path(Path(data, folder, name))).is_file():
             return own
         import pooch
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from affexp.cache import Cache, content_key
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.lm import hub
 from affexp.lm.chat import chat_frame, default_template
 from affexp.lm.folder_digest import folder_digest
@@ -176,7 +177,7 @@ def find_checkpoint(name: str | None, revision: str | None, cache: Cache) -> Che
 
 def _locate(name: str, revision: str | None, cache: Cache) -> tuple[Checkpoint, Path]:
     """The files that a name stands for, taken as a whole model, and their folder."""
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     is_folder = folder.is_dir()
     folder = folder.resolve() if is_folder else hub.find_snapshot(name, revision)
     has_config = (folder / hub.CONFIG).is_file()

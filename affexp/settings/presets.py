@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from affexp.errors import AffexpError
+from affexp.files import user_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds conf/ inside the package, a checkout beside it.
@@ -25,7 +26,7 @@ class Presets:
         """The built-in presets, after those of the user's folder if there is one."""
         if own is None:
             return cls()
-        folder = Path(own).expanduser().resolve()
+        folder = user_path(own).resolve()
         if not folder.is_dir():
             raise AffexpError(f"The config directory {own} is not a folder.")
         return cls((folder, CONF))

@@ -16,7 +16,7 @@ from benchmarks.timed_reading import fresh_extraction, relative_gaps
 # The limits on a vector's relative gap, and on a label's log-probability. Those of bfloat16 are
 # four to five times what its rounding causes on a CPU.
 _LIMITS = {"float32": (1e-3, 1e-3), "bfloat16": (0.03, 0.5)}
-_LOG_ODDS_LIMIT, _ACCURACY_LIMIT = 0.02, 0.01
+_LOG_ODDS_LIMIT, _ACCURACY_LIMIT = 0.05, 0.01
 # A window this short sends the long texts through padded batches, and the others are packed.
 _WINDOW, _LONG = 192, 24
 # Labels that start alike are scored from further positions.

@@ -143,9 +143,7 @@ def _geometry(run: Outcome, name: str) -> _Redrawn:
     if draws.FILE not in findings.files:
         raise Undefined(OLDER)
     saved = draws.Draws.from_bytes(findings.files[draws.FILE])
-    # Where a few groups hold most items, there are fewer in effect.
-    effective = _groups(findings.tables["predictions"]).freedom + 1
-    return _Redrawn(saved.sample, saved.estimates[name], min(saved.groups, effective))
+    return _Redrawn(saved.sample, saved.estimates[name], saved.groups)
 
 
 def _groups(table: pd.DataFrame) -> Groups:

@@ -5,7 +5,6 @@ import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from affexp.analyses.vectors.extraction import TokenScale
 from affexp.data.cells import cell_text, listing
 from affexp.data.spelling import caseless
 from affexp.errors import AffexpError
+from affexp.files import user_path
 from affexp.numerics.vectors.contrasts import unit_rows
 from affexp.study.saved_model import SavedModel
 
@@ -174,7 +174,7 @@ class EmotionVectors:
         Example:
             emotions = affexp.EmotionVectors.load("RUN_FOLDER")
         """
-        given = Path(os.path.expanduser(folder))  # noqa: PTH111 (Path raises on an unknown user)
+        given = user_path(folder)
         path = given if given.is_file() else given / FILE
         advice = "Name the folder of a run with analysis=vectors or experiment=vectors."
         if not path.is_file():

@@ -14,14 +14,14 @@ FILE = "bootstrap.json"
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """Each metric's estimate, resampled from so many `groups`.
+    """Each metric's estimate, resampled from, in effect, so many `groups`.
 
     `sample` is a hash of the classes, their items and groups, the seed and the number of draws.
     Two runs of one corpus that agree in it have drawn the same groups each time.
     """
 
     sample: str
-    groups: int
+    groups: float
     estimates: dict[str, Bootstrapped]
 
     def to_bytes(self) -> bytes:

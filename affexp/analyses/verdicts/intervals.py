@@ -14,6 +14,7 @@ from affexp.analyses.verdicts import draws, estimates, reliability
 from affexp.cache import content_key
 from affexp.errors import Undefined
 from affexp.numerics.arrays import ROUNDING
+from affexp.numerics.inference.bootstrap import effective_groups
 from affexp.numerics.inference.redraws import Bootstrapped
 from affexp.results import Findings, Omitted, attempt, findings_of
 from affexp.study.stages import Study
@@ -51,7 +52,7 @@ def _draws(study: Study, intervals: dict[str, Interval | Omitted]) -> draws.Draw
     kept = study.selection.classes, estimates.kept_items(study), groups
     return draws.Draws(
         content_key(kept, settings.seed, settings.analysis.bootstrap),
-        len(np.unique(groups)),
+        effective_groups(groups),
         {name: one.estimate for name, one in intervals.items() if isinstance(one, Interval)},
     )
 
@@ -82,7 +83,7 @@ def interval(
             "every bootstrap draw gives the same value, as when nothing is answered wrongly. "
             "More items may give an interval."
         )
-    ends = found.interval(study.settings.analysis.alpha, len(np.unique(groups)))
+    ends = found.interval(study.settings.analysis.alpha, effective_groups(groups))
     low, high = np.clip(ends, *limits)
     return Interval(low, high, found)
 

@@ -23,6 +23,12 @@ def group_weights(groups: np.ndarray, draws: int, seed: int) -> Iterator[np.ndar
         yield counts.reshape(drawn.shape).take(group, axis=1)
 
 
+def effective_groups(groups: np.ndarray) -> float:
+    """Kish's effective number of groups, and at least 2: fewer where a few hold most items."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return max(len(groups) ** 2 / float(sizes @ sizes), 2)
+
+
 def interval(samples: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """The central 1 - alpha of the samples along axis 0. NaN marks a draw to leave out."""
     low, high = np.nanquantile(samples, [alpha / 2, 1 - alpha / 2], axis=0)

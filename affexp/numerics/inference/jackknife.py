@@ -11,6 +11,7 @@ from scipy.special import stdtr, stdtrit
 
 from affexp.numerics.arrays import ROUNDING
 from affexp.numerics.calibration.detection import auc, wins
+from affexp.numerics.inference.bootstrap import effective_groups
 
 _ALMOST_1 = 1 - ROUNDING
 
@@ -59,8 +60,7 @@ class Groups:
         self, groups: np.ndarray, alpha: float, inflation: float = 1, tails: bool = False
     ) -> None:
         _, self.numbers, self.sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        # One less than Kish's effective number of groups.
-        self.freedom = max(len(groups) ** 2 / float(self.sizes @ self.sizes) - 1, 1)
+        self.freedom = effective_groups(groups) - 1
         self._widening, self._alpha, self._tails = inflation**0.5, alpha, tails
         # How many of the jackknife's standard errors an interval reaches.
         self.reach = float(stdtrit(self.freedom, 1 - alpha / 2)) * self._widening

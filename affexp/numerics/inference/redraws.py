@@ -86,8 +86,8 @@ class Bootstrapped:
         """The paired difference. Both must have the same draws, and `other` one candidate."""
         return replace(self, value=self.value - other.value, draws=self.draws - other.draws)
 
-    def interval(self, alpha: float, groups: int) -> tuple[float, float]:
-        """Student's interval from the draws' spread, with `groups` independent units.
+    def interval(self, alpha: float, groups: float) -> tuple[float, float]:
+        """Student's interval from the draws' spread, with in effect so many independent `groups`.
 
         Noise biases a ratio or a fit, and the draws repeat that bias, so their percentiles would
         double it. The interval instead stretches to cover the value with the bias taken off.

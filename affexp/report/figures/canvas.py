@@ -5,11 +5,8 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
-from unittest.mock import patch
 
 import matplotlib.style
-from fontTools.subset import Options
 from matplotlib import rcParams, rcParamsDefault
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -18,17 +15,6 @@ from affexp.report.figures.style import PRINTED, RC, at_width
 
 # It narrates every font that it embeds in a PDF.
 logging.getLogger("fontTools").setLevel(logging.ERROR)
-
-
-class _OutlinesOnly(Options):
-    """How to embed a font. A PDF places each glyph itself, and reads none of these tables.
-
-    matplotlib has no setting for this, and would spend a sixth of a figure's time on them.
-    """
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.drop_tables += ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
 
 
 @contextmanager
@@ -68,6 +54,5 @@ def png_and_pdf(
         # savefig would lay the figure out in a dry run of its own for each format.
         FigureCanvasAgg(figure).print_png(png)
         figure.set_layout_engine(None)
-        with patch("fontTools.subset.Options", _OutlinesOnly):
-            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue()

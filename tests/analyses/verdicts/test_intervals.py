@@ -1,11 +1,12 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from affexp.analyses.geometry import alignment, separability, spectrum
 from affexp.analyses.geometry.distances import dissimilarities
-from affexp.analyses.verdicts import intervals, reliability
+from affexp.analyses.verdicts import estimates, intervals, reliability
 from affexp.errors import Undefined
 from affexp.numerics.geometry.mds import pair_form
 from tests.support.worlds import plane_study
@@ -45,6 +46,20 @@ def test_copies_of_items_do_not_narrow_an_interval():
     binomial = 2 * 1.96 * np.sqrt(share * (1 - share) / 800)
     assert width(found, "zero_shot/accuracy") == pytest.approx(binomial, rel=0.12)
     assert "probe/peak_accuracy_low" not in found.metrics
+
+
+def test_the_interval_covers_where_one_writer_holds_half_of_the_items():
+    study = plane_study(errors=0.3, items=50, analysis={"steps": [], "bootstrap": 99})
+    readings, draw = study.readings, np.random.default_rng(0)
+    writers, covered = np.where(np.arange(400) % 2, 0, 1 + np.arange(400) // 20), []
+    for _ in range(100):
+        right = draw.normal(size=400) + draw.normal(size=21)[writers] > 0
+        answers = np.where(right, readings.gold, (readings.gold + 1) % len(readings.labels))
+        own = study.on(replace(readings, answers=answers, groups=writers))
+        estimate = partial(estimates.zero_shot_accuracy, own)
+        found = intervals.interval(own, estimate, writers, (0, 1))
+        covered.append(found.low < 0.5 < found.high)
+    assert np.mean(covered) >= 0.92
 
 
 @pytest.mark.parametrize("distance", ["probe", "cosine", "crossnobis"])

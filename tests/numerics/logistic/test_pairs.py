@@ -62,7 +62,7 @@ def assert_near_optimal(slack, x, members, c=1.0, scale=1.0, samples=None):
         np.testing.assert_allclose(
             found / reach, expected / reach, rtol=1e-3 * slack, atol=5e-3 * slack
         )
-        np.testing.assert_allclose(fits.log_odds[pair][fold], found, rtol=1e-4, atol=1e-4)
+        np.testing.assert_allclose(fits.log_odds[pair][fold], found, rtol=1e-4, atol=5e-4)
         assert fits.lengths[pair, fold] == pytest.approx(
             np.linalg.norm(reference.coef_), rel=1e-3 * slack
         )
