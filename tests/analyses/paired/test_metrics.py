@@ -119,8 +119,9 @@ def test_a_geometry_of_other_items_is_not_paired(runs):
 
 
 def test_one_writer_of_half_the_items_leaves_a_bootstrap_few_degrees_of_freedom(runs):
-    items = np.arange(len(runs[0].findings.tables["predictions"]))
     # Kish's count: 490² / (245² + 245) is just under 4 groups.
-    skewed = [with_table(run, "predictions", group=items.clip(244)) for run in runs]
+    writers = np.arange(490).clip(244)
+    studies = Models(0.6).studies(0)
+    skewed = [run_of(one.on(replace(one.readings, groups=writers))) for one in studies]
     assert difference(*skewed, ACCURACY).freedom == pytest.approx(3, abs=0.05)
     assert difference(*runs, ACCURACY).freedom == pytest.approx(29, abs=0.1)

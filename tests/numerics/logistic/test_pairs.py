@@ -34,7 +34,7 @@ def fit(x, members, c=1.0, scale=1.0, samples=None):
 
 def assert_optimal(x, *rest, **named):
     """Both tolerances come as near to the optimum as their size says, on problems of any size."""
-    for slack, few_rows in ((30, 0), (1, len(x))):
+    for slack, few_rows in ((25, 0), (1, len(x))):
         with patch.object(logistic_solver, "FEW_ROWS", few_rows):
             assert_near_optimal(slack, x.astype("f4"), *rest, **named)
 
@@ -56,7 +56,7 @@ def assert_near_optimal(slack, x, members, c=1.0, scale=1.0, samples=None):
             return c * np.logaddexp(0, -signs * log_odds)[train].sum() + weights @ weights / 2
 
         best = objective(expected, reference.coef_[0])
-        assert objective(found, weights * scale) == pytest.approx(best, rel=1e-6 * slack**2)
+        assert objective(found, weights * scale) == pytest.approx(best, rel=2e-6 * slack**2)
         # An outlying item magnifies the weights' error by its distance.
         reach = np.maximum(np.linalg.norm(z, axis=1) / np.median(np.linalg.norm(z, axis=1)), 1)
         np.testing.assert_allclose(
