@@ -20,6 +20,8 @@ from affexp.threads import limit_threads
 if TYPE_CHECKING:
     from affexp.lm.reader import BatchOutput
 
+_BATCH_TEXTS = 512
+
 
 def predict_emotions(
     run: str | os.PathLike[str],
@@ -68,9 +70,9 @@ def predict_emotions(
         )
     pairs = list(zip(scorers, rows, strict=True))
     new = {text for text in plain for one, found in pairs if not one.is_whole(found.get(text))}
-    for text, reading in _read(prompted, new):
+    for batch, reading in _read(prompted, new):
         for scorer, found in pairs:
-            found[text] = scorer.score(prompted, text, reading, found.get(text))
+            found |= scorer.score(prompted, batch, reading, found)
     table = pd.DataFrame({"text": given})
     for scorer, found in pairs:
         for name, cells in pd.DataFrame(map(found.get, plain), columns=scorer.columns).items():
@@ -94,16 +96,22 @@ def _checked(texts: Iterable[str]) -> list[str]:
     return given
 
 
-def _read(prompted: PromptedModel, texts: set[str]) -> Iterator[tuple[str, "BatchOutput"]]:
-    """Each text with the model's output, read alone: a batch's rounding would tie it to others."""
+def _read(prompted: PromptedModel, texts: set[str]) -> Iterator[tuple[list[str], "BatchOutput"]]:
+    """Some texts at a time, with the model's output.
+
+    Below float32 each is read alone, since a batch's rounding could change its answer.
+    """
     if not texts:
         return
     reader, cut = prompted.reader(), 0
+    # Texts of one label order share a prefix, which the reader keeps.
+    ordered = sorted(texts, key=lambda text: (prompted.question.order_of(text), text))
+    size = _BATCH_TEXTS if reader.task.model.is_exact else 1
     with progress("Scoring", len(texts)) as advance:
-        # Texts of one label order share a prefix, which the reader keeps.
-        for text in sorted(texts, key=prompted.question.order_of):
-            reading = reader.read([text], advance)
-            cut += reading.truncated[0]
-            yield text, reading
+        for start in range(0, len(ordered), size):
+            batch = ordered[start : start + size]
+            reading = reader.read(batch, advance)
+            cut += reading.truncated.sum()
+            yield batch, reading
     if cut:
         say(f"{cut} texts were cut to fit protocol.max_text_tokens or the model's context.")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from affexp.lm.reader import BatchOutput
 
 Row = tuple[Any, ...]
+Rows = dict[str, Row]
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class EmotionScorer:
         )
         return [notice] if np.isnan(self.predictor.ratings).all() else []
 
-    def held_out(self, texts: list[str]) -> dict[str, Row]:
+    def held_out(self, texts: list[str]) -> Rows:
         """The rows of those texts that were the run's own."""
         if isinstance(self.predictor, FirstPredictor):
             return {}
@@ -55,20 +56,19 @@ class EmotionScorer:
         return held_out is not None
 
     def score(
-        self, prompted: PromptedModel, text: str, reading: "BatchOutput", held_out: Row | None
-    ) -> Row:
-        """A text's cells under `columns`: its held-out row, or else from the model's output."""
-        if held_out is not None:
-            return held_out
+        self, prompted: PromptedModel, texts: list[str], reading: "BatchOutput", held_out: Rows
+    ) -> Rows:
+        """Each text's cells under `columns`: its held-out row, or else from the model's output."""
         predictor = self.predictor
-        debiased = LabelScores(reading.scores, prompted.orders([text]), predictor.bias).debiased
+        debiased = LabelScores(reading.scores, prompted.orders(texts), predictor.bias).debiased
         answers = prompted.answers(debiased, reading.generated)
-        item = observe(reading.features.__getitem__, answers, (reading.scores, debiased), [text])
-        confidence, logits = predictor.score(item)
-        answer: Row = (None, np.nan)
-        if answers[0] != NO_ANSWER:
-            answer = (self.card.labels[answers[0]], confidence[0])
-        return (*answer, *expected_ratings(logits, predictor.ratings)[0])
+        items = observe(reading.features.__getitem__, answers, (reading.scores, debiased), texts)
+        confidence, logits = predictor.score(items)
+        affect, rows = expected_ratings(logits, predictor.ratings), {}
+        for text, answer, sure, ratings in zip(texts, answers, confidence, affect, strict=True):
+            said = (None, np.nan) if answer == NO_ANSWER else (self.card.labels[answer], sure)
+            rows[text] = held_out.get(text, (*said, *ratings))
+        return rows
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class RatingScorer:
     def columns(self) -> tuple[str, ...]:
         return self.card.ratings
 
-    def held_out(self, texts: list[str]) -> dict[str, Row]:
+    def held_out(self, texts: list[str]) -> Rows:
         own = self.predictor.own
         rows = zip(texts, own.find(texts), strict=True)
         return {text: tuple(own.results[row]) for text, row in rows if row != NEW}
@@ -92,10 +92,13 @@ class RatingScorer:
         return held_out is not None and not np.isnan(held_out).any()
 
     def score(
-        self, prompted: PromptedModel, text: str, reading: "BatchOutput", held_out: Row | None
-    ) -> Row:
-        found = self.predictor.score(reading.features)[0]
-        return tuple(found if held_out is None else np.where(np.isnan(held_out), found, held_out))
+        self, prompted: PromptedModel, texts: list[str], reading: "BatchOutput", held_out: Rows
+    ) -> Rows:
+        rows = {}
+        for text, found in zip(texts, self.predictor.score(reading.features), strict=True):
+            known = held_out.get(text, found)
+            rows[text] = tuple(np.where(np.isnan(known), found, known))
+        return rows
 
 
 def read_scorers(folder: Path) -> list[EmotionScorer | RatingScorer]:

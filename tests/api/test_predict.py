@@ -104,12 +104,14 @@ def test_only_the_primary_ratings_are_saved(run):
     assert "anew" not in (run / "predictor.json").read_text()
 
 
-def test_a_result_does_not_depend_on_the_other_texts(finished):
-    folder, texts, _ = finished
+@pytest.mark.parametrize(("dtype", "rounding"), [("float32", 1e-5), ("bfloat16", 0)])
+def test_a_result_does_not_depend_on_the_other_texts(tmp_path, tiny_model, dtype, rounding):
+    folder = tmp_path
+    texts, _ = finish(folder, {"name": tiny_model("llama"), "dtype": dtype})
     together = predict_emotions(folder, [*(f"{text} so" for text in texts[:9]), *ODD, texts[0]])
     for place in (0, 9, 12):
         alone = predict_emotions(folder, [together["text"][place]])
-        assert list(alone.iloc[0]) == list(together.iloc[place])
+        assert list(alone.iloc[0]) == pytest.approx(list(together.iloc[place]), abs=rounding)
 
 
 def test_the_command_writes_each_texts_row(run, tmp_path, monkeypatch):
