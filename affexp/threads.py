@@ -1,4 +1,4 @@
-"""Keep the number of threads within the CPUs that Slurm or a container has granted."""
+"""Keep the libraries' threads within the CPUs that are granted, and out of other programs' way."""
 
 import os
 from collections.abc import Iterator
@@ -35,6 +35,18 @@ def limit_threads() -> None:
     for blas in ThreadpoolController().select(user_api="blas").lib_controllers:
         if blas.num_threads > cores and not _chosen(f"{blas.internal_api.upper()}_NUM_THREADS"):
             blas.set_num_threads(cores)
+
+
+def shorten_spinning() -> None:
+    """Let idle threads sleep after microseconds, unless the user has chosen how they wait.
+
+    By default they spin for milliseconds, and so starve their fellows on a busy machine. The
+    libraries read these variables as they load, so this must come before NumPy and torch.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # The exponent of 2 in a number of clock cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "14")
 
 
 @contextmanager

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 import scipy.linalg  # noqa: F401
@@ -85,3 +87,17 @@ def test_parallel_jobs_share_the_granted_cores(granted, monkeypatch, variables, 
 def test_a_run_from_python_keeps_to_the_granted_cores(granted):
     affexp.analyse_features(torch.eye(20), ["a", "b"] * 10, analysis={"steps": []})
     assert counts() == (4, 4)
+
+
+@pytest.mark.parametrize(("policy", "spins"), [({}, "3000"), ({"OMP_WAIT_POLICY": "passive"}, "0")])
+def test_a_command_shortens_openmps_spinning_unless_the_user_has_chosen(policy, spins):
+    own = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    shown = subprocess.run(
+        [sys.executable, "-c", "import affexp.cli.main, torch"],
+        env=own | policy | {"OMP_DISPLAY_ENV": "verbose"},
+        capture_output=True,
+        text=True,
+    ).stderr
+    if "GOMP_SPINCOUNT" not in shown:
+        pytest.skip("needs GNU OpenMP")
+    assert f"GOMP_SPINCOUNT = '{spins}'" in shown
