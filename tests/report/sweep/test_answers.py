@@ -166,7 +166,7 @@ def test_the_console_has_the_same_columns_whatever_varies(capsys, monkeypatch):
 
 
 def test_an_interrupted_sweep_prints_its_command_on_one_line(capsys):
-    command = "python -m affexp -m seed=0,1 " + "analysis.steps=[shape] " * 6
+    command = "python -m affexp -m seed=0,1" + " analysis.steps=[shape]" * 6
     sweep = grid({"seed": ["0", "1"]}, lambda s: outcome() if s == "0" else INTERRUPTED, command)
     text = printed(sweep, capsys)
     assert command in text and "Failed" not in text
